@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { messageOf, ProtocolError, TielineError } from '../protocol/errors.ts';
-import { note, paintNote, safe, safeJson, safeLine } from './terminal.ts';
+import { note, paintNote, safe, safeJson, safeLine } from './terminal/output.ts';
 
 export const ExitCode = {
   Success: 0,

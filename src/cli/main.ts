@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { VERSION } from '../protocol/version.ts';
 import { COMMANDS } from './command-table.ts';
 import { ExitCode, reportFailure } from './exit.ts';
-import { safe } from './terminal.ts';
+import { safe } from './terminal/output.ts';
 
 const QUOTE_IT = "A command line goes in one quoted argument, as in 'node server.js'.";
 

@@ -1,12 +1,12 @@
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { omit } from '../../protocol/json.ts';
-import { type AgentFlags, addAgentFlags, startAgent } from '../agent-flags.ts';
 import { addExamples } from '../examples.ts';
 import { ExitCode, usageError } from '../exit.ts';
+import { type AgentFlags, addAgentFlags, startAgent } from '../host/agent-flags.ts';
+import { callLine, explainEnd, outcomeLine } from '../host/run-view.ts';
 import { interruption } from '../interruption.ts';
-import { callLine, explainEnd, outcomeLine } from '../run-view.ts';
-import { note, print, printJson, safe } from '../terminal.ts';
+import { note, print, printJson, safe } from '../terminal/output.ts';
 
 export function define(command: Command): void {
   command

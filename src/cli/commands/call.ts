@@ -1,16 +1,16 @@
 import type { Command } from 'commander';
 import type { JsonObject } from '../../protocol/json.ts';
-import { addAnswerFlags } from '../answers.ts';
+import { readJsonFlag } from '../arguments/json-flag.ts';
+import { notListed } from '../arguments/suggestion.ts';
+import { parsePairs, typedArguments } from '../arguments/typed-arguments.ts';
 import { joinCommandLine } from '../command-line.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
-import { addOutputFlags, type OutputFlags, printToolResult } from '../content.ts';
+import { addAnswerFlags } from '../connection/answers.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addPayFlags, type PayFlags, payingMiddleware } from '../connection/pay-flags.ts';
+import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
-import { readJsonFlag } from '../json-flag.ts';
-import { addPayFlags, type PayFlags, payingMiddleware } from '../pay-flags.ts';
-import { addSessionFlags, type Session, type SessionFlags, withSession } from '../session.ts';
-import { notListed } from '../suggestion.ts';
-import { note, print, printJson, safeLine, warn } from '../terminal.ts';
-import { parsePairs, typedArguments } from '../typed-arguments.ts';
+import { addOutputFlags, type OutputFlags, printToolResult } from '../terminal/content.ts';
+import { note, print, printJson, safeLine, warn } from '../terminal/output.ts';
 
 interface CallFlags extends SessionFlags, OutputFlags, PayFlags {
   args?: string;

@@ -1,12 +1,12 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import type { Agent, Conversation } from '../../host/agent/agent.ts';
-import { type AgentFlags, addAgentFlags, modelName, startAgent } from '../agent-flags.ts';
 import { addExamples } from '../examples.ts';
 import { interruptedError, reportFailure } from '../exit.ts';
-import { explainEnd, showRun } from '../run-view.ts';
-import { describeServer } from '../server-view.ts';
-import { isInteractive, note, paintNote } from '../terminal.ts';
+import { type AgentFlags, addAgentFlags, modelName, startAgent } from '../host/agent-flags.ts';
+import { explainEnd, showRun } from '../host/run-view.ts';
+import { describeServer } from '../host/server-view.ts';
+import { isInteractive, note, paintNote } from '../terminal/output.ts';
 
 const HELP = '/servers lists the tools, /new forgets the conversation, /exit leaves. Ctrl-C cancels an answer.';
 

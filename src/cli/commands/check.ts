@@ -4,19 +4,19 @@ import { type Finding, grouped, type Report, type Severity } from '../../check/f
 import type { ToolCall } from '../../check/tool-call.ts';
 import { hasCode } from '../../client/failures.ts';
 import type { Tool } from '../../protocol/features.ts';
+import { notListed } from '../arguments/suggestion.ts';
+import { parsePairs, typedArguments } from '../arguments/typed-arguments.ts';
 import { splitWords } from '../command-line.ts';
-import { resolveServer } from '../connection.ts';
-import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection-flags.ts';
+import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection/connection-flags.ts';
+import { notStarted } from '../connection/not-started.ts';
+import { resolveServer } from '../connection/resolve-server.ts';
 import { addExamples } from '../examples.ts';
 import { ExitCode, usageError, withFlagNames } from '../exit.ts';
 import { collect } from '../flag-values.ts';
 import { interruption } from '../interruption.ts';
-import { notStarted } from '../not-started.ts';
-import { paragraph } from '../overview.ts';
-import { notListed } from '../suggestion.ts';
-import { paint, paintNote, print, printJson, safe, safeLine, setStatus } from '../terminal.ts';
-import { givenSecretHider, secretHider } from '../trace.ts';
-import { parsePairs, typedArguments } from '../typed-arguments.ts';
+import { paint, paintNote, print, printJson, safe, safeLine, setStatus } from '../terminal/output.ts';
+import { paragraph } from '../terminal/overview.ts';
+import { givenSecretHider, secretHider } from '../terminal/trace.ts';
 
 interface CheckFlags extends ConnectionFlags {
   origin?: string;

@@ -5,18 +5,18 @@ import { createGateway } from '../../gateway/gateway.ts';
 import { FEATURES, QUESTIONS, type UpstreamOptions, type Warn } from '../../gateway/options.ts';
 import type { ConfigEntry } from '../../host/config/server-entry.ts';
 import { pick, quote } from '../../protocol/json.ts';
-import { configOptions } from '../config-flags.ts';
-import { connectOptions, resolveServer, withFlags } from '../connection.ts';
-import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection-flags.ts';
+import { configOptions } from '../connection/config-flags.ts';
+import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection/connection-flags.ts';
+import { connectOptions, resolveServer, withFlags } from '../connection/resolve-server.ts';
+import { nameFor, refuseUnquoted, splitName } from '../connection/server-names.ts';
 import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { collect, parseCount, parseDuration } from '../flag-values.ts';
-import type { GatewayConfig } from '../gateway-config.ts';
-import { addServeFlags, collectPair, filledHeaders, prepareFront, type ServeFlags } from '../serve-flags.ts';
-import { nameFor, refuseUnquoted, splitName } from '../server-names.ts';
-import { StderrRelay } from '../stderr-relay.ts';
-import { warn } from '../terminal.ts';
-import { secretHider } from '../trace.ts';
+import type { GatewayConfig } from '../serving/gateway-config.ts';
+import { addServeFlags, collectPair, filledHeaders, prepareFront, type ServeFlags } from '../serving/serve-flags.ts';
+import { warn } from '../terminal/output.ts';
+import { StderrRelay } from '../terminal/stderr-relay.ts';
+import { secretHider } from '../terminal/trace.ts';
 
 /** What can be set for all upstreams, or for one in its entry. */
 interface UpstreamFlags {
@@ -121,7 +121,7 @@ function ancestorsWith(servers: readonly string[], { config }: Flags): string {
 }
 
 async function configIn(file: string, command: Command): Promise<GatewayConfig> {
-  const { readGatewayConfig } = await import('../gateway-config.ts');
+  const { readGatewayConfig } = await import('../serving/gateway-config.ts');
   const general = command.options.filter((option) => !NOT_IN_CONFIG.includes(option.name()));
   const perServer = [...UPSTREAM_OPTIONS, ...general.filter((option) => option.name() === 'scope')];
   return readGatewayConfig(file, { general, perServer });

@@ -9,7 +9,7 @@ import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { installedAs } from '../init/installed-as.ts';
 import { projectFiles } from '../init/project-files.ts';
-import { note, print, safe } from '../terminal.ts';
+import { note, print, safe } from '../terminal/output.ts';
 
 export function define(command: Command): void {
   command.argument('<DIR>', 'the folder of the new project, whose name becomes that of the server').action(init);

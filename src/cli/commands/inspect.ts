@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { passesFilter } from '../../host/glob.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addSessionFlags, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
-import { formatOverview, type Overview } from '../overview.ts';
-import { addSessionFlags, type SessionFlags, withSession } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { print, printJson } from '../terminal/output.ts';
+import { formatOverview, type Overview } from '../terminal/overview.ts';
 
 const TRANSPORTS: Readonly<Record<string, string>> = { http: 'Streamable HTTP', sse: 'HTTP+SSE' };
 

@@ -9,16 +9,16 @@ import { install } from '../../install/install.ts';
 import { type JsonObject, quote } from '../../protocol/json.ts';
 import { WAYS } from '../../registry/launch.ts';
 import { joinCommandLine } from '../command-line.ts';
-import { resolveServer } from '../connection.ts';
-import type { ConnectionFlags } from '../connection-flags.ts';
-import { addDestinationFlags, type DestinationFlags, destinationOf } from '../destination-flags.ts';
+import type { ConnectionFlags } from '../connection/connection-flags.ts';
+import { resolveServer } from '../connection/resolve-server.ts';
 import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { collectHeader, collectVariable } from '../flag-values.ts';
-import { confirmInstall, type ListedFlags, listedServer, parseRegistryName } from '../listed-server.ts';
-import { addRegistryFlags } from '../registry-flags.ts';
-import { isInteractive, note, print, safe, safeLine, warn } from '../terminal.ts';
-import { type Credentials, secretHider, withoutSecrets } from '../trace.ts';
+import { addDestinationFlags, type DestinationFlags, destinationOf } from '../install/destination-flags.ts';
+import { confirmInstall, type ListedFlags, listedServer, parseRegistryName } from '../install/listed-server.ts';
+import { addRegistryFlags } from '../registry/registry-flags.ts';
+import { isInteractive, note, print, safe, safeLine, warn } from '../terminal/output.ts';
+import { type Credentials, secretHider, withoutSecrets } from '../terminal/trace.ts';
 
 interface Flags extends DestinationFlags, ListedFlags, Pick<ConnectionFlags, 'transport' | 'config'> {
   cwd?: string;

@@ -16,8 +16,8 @@ import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { collect, parseDuration } from '../flag-values.ts';
 import { interruption } from '../interruption.ts';
-import { addRemoteServer, type RemoteFlags, resolveRemote } from '../remote-server.ts';
-import { note, print, printJson, safeLine } from '../terminal.ts';
+import { addRemoteServer, type RemoteFlags, resolveRemote } from '../login/remote-server.ts';
+import { note, print, printJson, safeLine } from '../terminal/output.ts';
 
 type Kept = (typeof KEPT_AS_GIVEN)[number];
 

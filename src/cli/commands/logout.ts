@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import { fileCredentials } from '../../node/credential-file.ts';
 import { readSettings, signOutWith, writeSettings } from '../../node/login-settings.ts';
 import { addExamples } from '../examples.ts';
-import { addRemoteServer, type RemoteFlags, resolveRemote } from '../remote-server.ts';
-import { print, safeLine, warn } from '../terminal.ts';
+import { addRemoteServer, type RemoteFlags, resolveRemote } from '../login/remote-server.ts';
+import { print, safeLine, warn } from '../terminal/output.ts';
 
 export function define(command: Command): void {
   addRemoteServer(command).action(logout);

@@ -8,11 +8,11 @@ import { buildManifest, isLocal, isOwn, mismatches, patchJson, problemsWith } fr
 import { textIn } from '../../registry/registry.ts';
 import type { NamedInput, Remote, ServerJson } from '../../registry/server-json.ts';
 import { joinCommandLine } from '../command-line.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
 import { ExitCode, usageError } from '../exit.ts';
-import { addSessionFlags, type Session, type SessionFlags, withSession } from '../session.ts';
-import { note, print, safe, warn } from '../terminal.ts';
+import { note, print, safe, warn } from '../terminal/output.ts';
 
 interface Flags extends SessionFlags {
   name?: string;

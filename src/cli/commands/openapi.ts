@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { type OpenApiSource, openapi } from '../../openapi/openapi.ts';
 import { Server } from '../../server/server.ts';
-import { addNetworkFlags, type NetworkFlags } from '../connection-flags.ts';
+import { addNetworkFlags, type NetworkFlags } from '../connection/connection-flags.ts';
+import { networkFetch } from '../connection/network.ts';
 import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { collect, collectHeader, parseCount, parseDuration } from '../flag-values.ts';
-import { networkFetch } from '../network.ts';
-import { addServeFlags, collectPair, filledHeaders, prepareFront, type ServeFlags } from '../serve-flags.ts';
-import { note, print, safeLine, warn } from '../terminal.ts';
+import { addServeFlags, collectPair, filledHeaders, prepareFront, type ServeFlags } from '../serving/serve-flags.ts';
+import { note, print, safeLine, warn } from '../terminal/output.ts';
 
 interface Flags extends ServeFlags, NetworkFlags {
   baseUrl?: string;

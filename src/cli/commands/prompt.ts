@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { addAnswerFlags } from '../answers.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
-import { addOutputFlags, type OutputFlags, printContent } from '../content.ts';
+import { readJsonFlag } from '../arguments/json-flag.ts';
+import { notListed } from '../arguments/suggestion.ts';
+import { parsePairs, promptSchema, typedArguments } from '../arguments/typed-arguments.ts';
+import { addAnswerFlags } from '../connection/answers.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addSessionFlags, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
-import { readJsonFlag } from '../json-flag.ts';
-import { addSessionFlags, type SessionFlags, withSession } from '../session.ts';
-import { notListed } from '../suggestion.ts';
-import { paint, print, printJson, safeLine } from '../terminal.ts';
-import { parsePairs, promptSchema, typedArguments } from '../typed-arguments.ts';
+import { addOutputFlags, type OutputFlags, printContent } from '../terminal/content.ts';
+import { paint, print, printJson, safeLine } from '../terminal/output.ts';
 
 interface PromptFlags extends SessionFlags, OutputFlags {
   args?: string;

@@ -4,14 +4,14 @@ import { hasCode } from '../../client/failures.ts';
 import { replaceFile } from '../../install/user-file.ts';
 import type { ResourceContents } from '../../protocol/content.ts';
 import { ErrorCode, messageOf } from '../../protocol/errors.ts';
-import { addAnswerFlags } from '../answers.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
-import { addOutputFlags, type OutputFlags, printResource } from '../content.ts';
+import { suggestion } from '../arguments/suggestion.ts';
+import { addAnswerFlags } from '../connection/answers.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
-import { addSessionFlags, type Session, type SessionFlags, withSession } from '../session.ts';
-import { suggestion } from '../suggestion.ts';
-import { note, paintNote, printJson, safeLine } from '../terminal.ts';
+import { addOutputFlags, type OutputFlags, printResource } from '../terminal/content.ts';
+import { note, paintNote, printJson, safeLine } from '../terminal/output.ts';
 
 /** How the earlier revisions say that there is no such resource. */
 const NOT_FOUND = -32002;

@@ -4,8 +4,8 @@ import type { Found } from '../../registry/registry.ts';
 import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { parseCount } from '../flag-values.ts';
-import { addRegistryFlags, askRegistry, type RegistryFlags, type RegistryKind } from '../registry-flags.ts';
-import { note, paint, print, printJson, safeLine } from '../terminal.ts';
+import { addRegistryFlags, askRegistry, type RegistryFlags, type RegistryKind } from '../registry/registry-flags.ts';
+import { note, paint, print, printJson, safeLine } from '../terminal/output.ts';
 
 const MAX_WORDS = 12;
 

@@ -2,12 +2,12 @@ import type { Command } from 'commander';
 import type { ProjectServer } from '../../host/config/read-config.ts';
 import { createHost } from '../../host/host.ts';
 import type { ServerState } from '../../host/server-connection.ts';
-import { addConnectionFlags, type ConnectionFlags } from '../connection-flags.ts';
+import { addConnectionFlags, type ConnectionFlags } from '../connection/connection-flags.ts';
 import { addExamples } from '../examples.ts';
-import { hostOptions } from '../host-flags.ts';
+import { hostOptions } from '../host/host-flags.ts';
+import { describeServer } from '../host/server-view.ts';
 import { interruption } from '../interruption.ts';
-import { describeServer } from '../server-view.ts';
-import { note, print, printJson, safeLine } from '../terminal.ts';
+import { note, print, printJson, safeLine } from '../terminal/output.ts';
 
 export function define(command: Command): void {
   command

@@ -2,12 +2,12 @@ import type { Command } from 'commander';
 import type { TaskHandle } from '../../client/api.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { isFinished, TASKS_EXTENSION, type Task } from '../../protocol/tasks.ts';
-import { addAnswerFlags } from '../answers.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
-import { addOutputFlags, type OutputFlags, printToolResult } from '../content.ts';
+import { addAnswerFlags } from '../connection/answers.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
-import { addSessionFlags, type Session, type SessionFlags, withSession } from '../session.ts';
-import { note, paint, print, printJson, safeLine } from '../terminal.ts';
+import { addOutputFlags, type OutputFlags, printToolResult } from '../terminal/content.ts';
+import { note, paint, print, printJson, safeLine } from '../terminal/output.ts';
 
 type TaskFlags = SessionFlags & OutputFlags;
 type Step = (task: TaskHandle, session: Session, flags: TaskFlags) => Promise<void>;

@@ -11,17 +11,17 @@ import { aborted } from '../../protocol/timers.ts';
 import { type Inspector, startInspector } from '../../ui/inspector.ts';
 import type { InspectorTarget, UnavailableTarget } from '../../ui/target.ts';
 import { sourcesOf, watchFiles } from '../../ui/watch-files.ts';
-import { commandForRun } from '../command-for-run.ts';
 import { joinCommandLine } from '../command-line.ts';
-import { configOptions } from '../config-flags.ts';
-import { connectOptions, resolveServer } from '../connection.ts';
-import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection-flags.ts';
+import { configOptions } from '../connection/config-flags.ts';
+import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection/connection-flags.ts';
+import { connectOptions, resolveServer } from '../connection/resolve-server.ts';
 import { addExamples } from '../examples.ts';
 import { describeFailure, usageError } from '../exit.ts';
 import { collect, parsePort } from '../flag-values.ts';
 import { interruption } from '../interruption.ts';
-import { isInteractive, note, print, safeLine, warn } from '../terminal.ts';
-import { givenSecretHider, secretHider } from '../trace.ts';
+import { isInteractive, note, print, safeLine, warn } from '../terminal/output.ts';
+import { givenSecretHider, secretHider } from '../terminal/trace.ts';
+import { commandForRun } from '../ui/command-for-run.ts';
 
 interface UiFlags extends ConnectionFlags {
   port?: number;

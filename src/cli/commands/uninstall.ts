@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { uninstall } from '../../install/install.ts';
 import { quote } from '../../protocol/json.ts';
-import { addDestinationFlags, type DestinationFlags, destinationOf } from '../destination-flags.ts';
 import { addExamples } from '../examples.ts';
-import { print, safe } from '../terminal.ts';
+import { addDestinationFlags, type DestinationFlags, destinationOf } from '../install/destination-flags.ts';
+import { print, safe } from '../terminal/output.ts';
 
 export function define(command: Command): void {
   addDestinationFlags(command.argument('<NAME>', 'what the host calls the server')).action(run);

@@ -4,13 +4,13 @@ import type { Change, Client } from '../../client/api.ts';
 import { changesIn } from '../../client/watching.ts';
 import type { ResourceContents } from '../../protocol/content.ts';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
-import { SERVER_HELP } from '../connection-flags.ts';
-import { type OutputFlags, printResource } from '../content.ts';
+import { SERVER_HELP } from '../connection/connection-flags.ts';
+import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
 import { addExamples } from '../examples.ts';
 import { parseCount } from '../flag-values.ts';
 import { interrupt } from '../interruption.ts';
-import { addSessionFlags, type Session, type SessionFlags, withSession } from '../session.ts';
-import { note, paint, print, safeJson, safeLine, warn } from '../terminal.ts';
+import { type OutputFlags, printResource } from '../terminal/content.ts';
+import { note, paint, print, safeJson, safeLine, warn } from '../terminal/output.ts';
 
 interface WatchFlags extends SessionFlags, OutputFlags {
   read?: boolean;

@@ -1,0 +1,121 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ClientMiddleware } from '../../client/connection.ts';
+import { isObject } from '../../protocol/json.ts';
+import { toDollars } from '../../x402/amount.ts';
+import type { AllowedAsset } from '../../x402/budget.ts';
+import { exchange } from '../../x402/exchange.ts';
+import { type Payment, pay, type Signer } from '../../x402/pay.ts';
+import { viemAccounts } from '../../x402/peers.ts';
+import { isAddress, isNetwork, isRequirements, type Network, PaymentMeta, type Receipt } from '../../x402/wire.ts';
+import { usageError } from '../exit.ts';
+import { note, safeLine } from '../terminal/output.ts';
+
+export interface PayFlags {
+  /** Such as `$0.05`. */
+  maxPay?: string;
+  payWith?: (Network | AllowedAsset)[];
+}
+
+const KEY_VARIABLE = 'TIELINE_WALLET_KEY';
+/** Base, and its test network. */
+const DEFAULT_NETWORKS: readonly Network[] = ['eip155:8453', 'eip155:84532'];
+
+export function addPayFlags(command: Command): Command {
+  const options = [
+    new Option(
+      '--max-pay <dollars>',
+      `pay for tools, up to this much in all, with the key in ${KEY_VARIABLE}`,
+    ).argParser(parseDollars),
+    new Option(
+      '--pay-with <token>',
+      'NETWORK for its USDC, or NETWORK/ADDRESS/DECIMALS (repeatable; default: Base and Base Sepolia)',
+    ).argParser(collectToken),
+  ];
+  for (const option of options) command.addOption(option.helpGroup('Payment:'));
+  return command;
+}
+
+/** Client middleware that pays within `--max-pay`. Without that flag it pays nothing, and says what a tool costs. */
+export async function payingMiddleware({
+  maxPay,
+  payWith = [...DEFAULT_NETWORKS],
+}: PayFlags): Promise<ClientMiddleware> {
+  if (maxPay === undefined) return showPrices();
+  return pay({
+    signer: await signerFromEnvironment(),
+    budget: {
+      perCall: maxPay,
+      total: maxPay,
+      networks: payWith.filter((token) => typeof token === 'string'),
+      assets: payWith.filter((token) => typeof token === 'object'),
+    },
+    onApproval({ tool, price, payTo, network }) {
+      note(`${safeLine(tool)} costs ${price}. Paying ${payTo} on ${network}.`);
+      return true;
+    },
+    onReceipt: printReceipt,
+  });
+}
+
+function showPrices(): ClientMiddleware {
+  /** As the server lists them, which is good enough to show a price but not to pay one. */
+  const decimalsOf = new Map<unknown, number>();
+  return async (call, next) => {
+    if (call.method === 'tools/list') {
+      const list = await next();
+      for (const tool of Array.isArray(list.tools) ? list.tools : []) {
+        const price: unknown = tool?._meta?.[PaymentMeta.price];
+        if (isObject(price) && /^[12]?\d$/.test(String(price.decimals)))
+          decimalsOf.set(price.asset, Number(price.decimals));
+      }
+      return list;
+    }
+    if (call.method !== 'tools/call') return next();
+    const { result, challenge } = await exchange(call, next);
+    if (result) return result;
+
+    const tool = safeLine(String(call.params.name));
+    const offer = challenge.required.accepts.find(isRequirements);
+    if (!offer) throw usageError(`${tool} asks for a kind of payment other than x402's exact scheme by EIP-3009.`);
+    const { amount, asset, network } = offer;
+    const decimals = decimalsOf.get(asset);
+    const price = decimals === undefined ? `${amount} units` : toDollars(BigInt(amount), decimals);
+    const token = DEFAULT_NETWORKS.includes(network) ? '' : ` --pay-with ${network}`;
+    const flags = `--max-pay ${decimals === undefined ? 'DOLLARS' : price.slice(1)}${token}`;
+    throw usageError(
+      `${tool} costs ${price}, in the token ${asset} on ${network}. Nothing was paid. To pay, set ${KEY_VARIABLE} and add ${flags}${token && ' (for a token other than its USDC, with /ADDRESS/DECIMALS after it)'}.`,
+    );
+  };
+}
+
+function printReceipt({ success, transaction }: Receipt, { price }: Payment): void {
+  if (success) note(`Paid ${price}, in transaction ${safeLine(transaction, 100)}.`);
+}
+
+async function signerFromEnvironment(): Promise<Signer> {
+  const digits = /^(?:0x)?([\da-f]{64})$/i.exec(process.env[KEY_VARIABLE]?.trim() ?? '')?.[1];
+  const unfit = usageError(`--max-pay needs a wallet's private key, of 64 hexadecimal digits, in ${KEY_VARIABLE}.`);
+  if (!digits) throw unfit;
+  const { privateKeyToAccount } = await viemAccounts();
+  try {
+    return privateKeyToAccount(`0x${digits}`);
+  } catch {
+    // The library's own message quotes the key.
+    throw unfit;
+  }
+}
+
+function parseDollars(text: string): string {
+  const amount = /^\$?(\d{1,30}(\.\d{1,36})?|\.\d{1,36})$/.exec(text.trim())?.[1];
+  if (amount) return `$${amount}`;
+  throw new InvalidArgumentError('Give dollars, such as 0.05. Leave out the $, which a shell would expand.');
+}
+
+function collectToken(text: string, earlier: PayFlags['payWith'] = []): PayFlags['payWith'] {
+  const [network, address, decimals = '', ...rest] = text.trim().split('/');
+  if (isNetwork(network) && address === undefined) return [...earlier, network];
+  if (isNetwork(network) && isAddress(address) && /^\d\d?$/.test(decimals) && rest.length === 0) {
+    return [...earlier, { network, address, decimals: Number(decimals) }];
+  }
+  throw new InvalidArgumentError('Give a network such as eip155:8453, or a token such as eip155:31337/0x…/6.');
+}

@@ -1,0 +1,111 @@
+import type { Command } from 'commander';
+import type { CallToolOptions, Client, LogMessage } from '../../client/api.ts';
+import type { ClientMiddleware } from '../../client/connection.ts';
+import { hasCode } from '../../client/failures.ts';
+import { connect } from '../../node/connect.ts';
+import { reportFailure } from '../exit.ts';
+import { interruption } from '../interruption.ts';
+import { isInteractive, note, paintNote, safe, safeJson, safeLine, warn } from '../terminal/output.ts';
+import { ProgressBar } from '../terminal/progress-bar.ts';
+import { StderrRelay } from '../terminal/stderr-relay.ts';
+import { givenSecretHider, secretHider } from '../terminal/trace.ts';
+import { type Answerer, type AnswerFlags, createAnswerer } from './answers.ts';
+import { addConnectionFlags, type ConnectionFlags } from './connection-flags.ts';
+import { notStarted } from './not-started.ts';
+import { type ResolvedServer, resolveServer } from './resolve-server.ts';
+
+export interface SessionFlags extends ConnectionFlags, AnswerFlags {
+  quiet?: boolean;
+  /** Not a flag, but what a command makes of its own flags. */
+  middleware?: readonly ClientMiddleware[];
+}
+
+/** A command's connection to its one server. */
+export interface Session {
+  readonly client: Client;
+  readonly server: ResolvedServer;
+  /** For every request: Ctrl-C cancels it, and its progress is shown. */
+  readonly options: CallToolOptions & { signal: AbortSignal };
+  /** Takes the progress bar down, as a request ends. */
+  settled<T>(request: Promise<T>): Promise<T>;
+}
+
+export function addSessionFlags(command: Command): Command {
+  return addConnectionFlags(command.option('-q, --quiet', "hide progress, and the server's logs and stderr"));
+}
+
+/**
+ * Connects, runs `work` and closes. Meanwhile the server's questions, progress and logs reach the terminal. A failure
+ * is reported here, and sets the exit code, since it may repeat a secret that the server was given.
+ */
+export async function withSession(
+  argument: string,
+  flags: SessionFlags,
+  work: (session: Session) => Promise<void>,
+): Promise<void> {
+  const answer = await createAnswerer(flags);
+  const server = await resolveServer(argument, flags, { interactive: isInteractive() });
+  if (flags.env && 'url' in server.entry) warn('--env has no effect on a server at a URL.');
+  if (flags.header && 'command' in server.entry) warn('--header has no effect on a server that is a command.');
+
+  await runSession(argument, server, answer, flags, work).catch((error: unknown) => {
+    process.exitCode = reportFailure(error, givenSecretHider(server.entry));
+  });
+}
+
+async function runSession(
+  argument: string,
+  server: ResolvedServer,
+  answer: Answerer,
+  flags: SessionFlags,
+  work: (session: Session) => Promise<void>,
+): Promise<void> {
+  const unanswerable = new AbortController();
+  const signal = AbortSignal.any([interruption(), unanswerable.signal]);
+  const hide = secretHider(server.entry);
+  const stderr = new StderrRelay(hide);
+  const bar = new ProgressBar();
+  let client: Client | undefined;
+
+  client = await connect(server.target, {
+    ...server.options,
+    middleware: flags.middleware,
+    signal,
+    ...(!flags.quiet && { onStderr: (text) => stderr.write(text), onLog: (log) => printLog(log, hide) }),
+    onElicit(question, context) {
+      bar.clear();
+      const asker = server.name ?? client?.serverInfo?.name ?? 'The server';
+      return answer(asker, question, context.signal).catch((error: unknown) => {
+        // An old server is told of the failure and may carry on, but the command must end with it.
+        unanswerable.abort(error);
+        throw error;
+      });
+    },
+  }).catch(async (error: unknown) => {
+    throw hasCode(error, 'SPAWN_FAILED') && !server.name ? await notStarted(error as Error, argument, flags) : error;
+  });
+
+  stderr.open();
+  const shown: CallToolOptions = {
+    onProgress: (progress) => bar.update(progress),
+    onTask: ({ status, statusMessage }) =>
+      bar.show(safeLine(`Task ${status}${statusMessage ? `: ${statusMessage}` : ''}`, 200)),
+  };
+  try {
+    const options = { signal, ...(!flags.quiet && shown) };
+    await work({ client, server, options, settled: (request) => request.finally(() => bar.clear()) });
+  } finally {
+    bar.clear();
+    await client.close();
+    stderr.end();
+  }
+}
+
+function printLog({ level, logger, data }: LogMessage, hide: (text: string) => string): void {
+  const colour =
+    level === 'info' || level === 'notice' || level === 'debug' ? 'dim' : level === 'warning' ? 'yellow' : 'red';
+  const text = safe(hide(typeof data === 'string' ? data : safeJson(data)));
+  note(
+    `${paintNote(colour, `[${level}${logger ? ` ${safeLine(logger, 60)}` : ''}]`)} ${text.replaceAll('\n', '\n  ')}`,
+  );
+}

@@ -1,0 +1,53 @@
+import { canonicalJson, type JsonObject } from '../../protocol/json.ts';
+import type { RunRequest } from '../../ui/messages.ts';
+import { typedValue } from '../arguments/typed-value.ts';
+import { joinCommandLine } from '../command-line.ts';
+import type { ConnectionFlags } from '../connection/connection-flags.ts';
+import { propertiesOf } from '../schema-shape.ts';
+import { safeJson, safeLine } from '../terminal/output.ts';
+import { alwaysRequired } from '../terminal/signature.ts';
+
+const VERBS = { tool: 'call', prompt: 'prompt', resource: 'read', resourceTemplate: 'read' } as const;
+
+/** The `tieline` command that sends the same request. The values of `--header` and `--env` are left out. */
+export function commandForRun(
+  { server, kind, name, args }: RunRequest,
+  schema: JsonObject = {},
+  flags: ConnectionFlags = {},
+): string {
+  const pairs = pairsFor(args, schema);
+  const operands = [server, /\p{Cc}/u.test(name) ? safeLine(name) : name, ...(pairs ?? [])];
+  const options = [
+    ...(pairs ? [] : ['--args', safeJson(args)]),
+    ...(['protocol', 'transport', 'config', 'ca'] as const).flatMap((flag) =>
+      flags[flag] ? [`--${flag}`, flags[flag]] : [],
+    ),
+    ...Object.keys(flags.env ?? {}).flatMap((variable) => ['--env', variable]),
+    ...Object.keys(flags.header ?? {}).flatMap((header) => ['--header', `${header}: VALUE`]),
+  ];
+  // The server chose the name, and it must not be taken for a flag.
+  const words = operands.some((word) => word.startsWith('-'))
+    ? [...options, '--', ...operands]
+    : [...operands, ...options];
+  return joinCommandLine(['tieline', VERBS[kind], ...words]);
+}
+
+/** `key=value` words, if the command would read exactly these arguments from them. */
+function pairsFor(args: JsonObject, schema: JsonObject): string[] | undefined {
+  if ([...alwaysRequired(schema, schema)].some((key) => !Object.hasOwn(args, String(key)))) return undefined;
+  const properties = propertiesOf(schema);
+  const pairs: string[] = [];
+  for (const [key, value] of Object.entries(args)) {
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    // JSON escapes the control characters, which a terminal would act on when the line is pasted.
+    if (!properties.has(key) || !/^[\w.-]+$/.test(key) || /\p{Cc}/u.test(text)) return undefined;
+    try {
+      if (canonicalJson(typedValue(key, [text], properties.get(key), schema)) !== canonicalJson(value))
+        return undefined;
+    } catch {
+      return undefined;
+    }
+    pairs.push(`${key}=${text}`);
+  }
+  return pairs;
+}
