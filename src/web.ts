@@ -1,7 +1,24 @@
 // The root entry point as browsers and workerd get it: everything that needs nothing of Node.
 
-export type * from './client-api.ts';
+export type {
+  CallOptions,
+  CallToolOptions,
+  Change,
+  Client,
+  CompletionRequest,
+  LogMessage,
+  Progress,
+  QuestionContext,
+  ReadOptions,
+  StartedTool,
+  TaskHandle,
+  Warning,
+  Watch,
+  WatchOptions,
+} from './client/api.ts';
+export type { ClientCall, ClientMiddleware, ResponseHead } from './client/connection.ts';
 export { connect } from './eras/connect.ts';
+export type { Command, ConnectOptions } from './eras/connect-options.ts';
 export type { Closable } from './eras/endpoint.ts';
 export { type FetchHandler, fetchHandler } from './eras/fetch-handler.ts';
 export type { Call, Caller, HttpDetails } from './protocol/call.ts';
@@ -39,4 +56,7 @@ export { defineTool, type ToolOptions } from './server/tool.ts';
 export type { Backend, TaskRunner } from './store/backend.ts';
 export type { Store } from './store/store.ts';
 export type { Auth } from './transport/auth.ts';
+export type { TraceEvent } from './transport/channel.ts';
+export type { AuthChallenge, AuthRequest, ClientAuth } from './transport/client-auth.ts';
+export type { Fetch } from './transport/fetch-caller.ts';
 export type { HttpOptions } from './transport/http-options.ts';

@@ -20,7 +20,7 @@ export async function* checkAuthorization(
   }
   const challenge = parseChallenge(header ?? undefined);
   const search: Search = {
-    http: new CheckedFetch([url], { fetch: options.fetch as typeof fetch }),
+    http: new CheckedFetch([url], { fetch: options.fetch }),
     signal: options.signal,
   };
   try {

@@ -1,4 +1,5 @@
 // Reads an API description, and the files that it refers to.
+
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -6,6 +7,7 @@ import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
 import { resolveReference } from '../protocol/json-schema.ts';
 import { optionalPeer } from '../protocol/optional-peer.ts';
+import type { Fetch } from '../transport/fetch-caller.ts';
 import { flaw } from './flaw.ts';
 import { fetchFailure, readBody } from './read-body.ts';
 
@@ -13,7 +15,7 @@ export interface DocumentOptions {
   /** Follow a `$ref` to a URL, or to a file outside the document's folder. Default false. */
   readonly remoteRefs?: boolean;
   /** Makes every request, for the document and for the API. Default: the global `fetch`. */
-  readonly fetch?: typeof fetch;
+  readonly fetch?: Fetch;
 }
 
 export interface ApiDocument {
@@ -144,7 +146,7 @@ async function readLocal(url: URL): Promise<Uint8Array> {
 
 async function download(url: URL, options: DocumentOptions): Promise<Uint8Array> {
   if (url.username || url.password) throw new Error('its URL holds a password. Download it, and give the file');
-  const response = await (options.fetch ?? fetch)(url, {
+  const response = await (options.fetch ?? fetch)(url.href, {
     headers: { accept: 'application/json, application/yaml, */*;q=0.5' },
     signal: AbortSignal.timeout(DOWNLOAD_MS),
   }).catch((error: unknown) => {

@@ -1,9 +1,11 @@
 // Sends a request to the API, and turns whatever comes back into a tool's result.
+
 import { MIMEType } from 'node:util';
 import type { ContentBlock } from '../protocol/content.ts';
 import { ToolError } from '../protocol/errors.ts';
 import type { CallToolResult } from '../protocol/features.ts';
 import { timerDelay } from '../protocol/timers.ts';
+import type { Fetch } from '../transport/fetch-caller.ts';
 import { essence, isJson, isText } from './media-types.ts';
 import { fetchFailure, readBody } from './read-body.ts';
 import type { ApiRequest } from './request.ts';
@@ -14,7 +16,7 @@ export interface ExchangeOptions {
   readonly timeoutMs?: number;
   /** The largest reply, after decompression. Default 10 MiB. */
   readonly maxResponseBytes?: number;
-  readonly fetch?: typeof fetch;
+  readonly fetch?: Fetch;
 }
 
 const MAX_ERROR_BYTES = 4096;
@@ -77,16 +79,11 @@ export async function exchange(
 }
 
 /** Follows the redirects of a reading request, and only within its origin, since it carries credentials. */
-async function send(
-  request: ApiRequest,
-  reads: boolean,
-  signal: AbortSignal,
-  fetcher: typeof fetch,
-): Promise<Response> {
+async function send(request: ApiRequest, reads: boolean, signal: AbortSignal, fetcher: Fetch): Promise<Response> {
   let { url } = request;
   for (let hops = 0; ; hops++) {
     const { method, headers, body } = request;
-    const response = await fetcher(url, { method, headers, body, signal, redirect: 'manual' });
+    const response = await fetcher(url.href, { method, headers, body, signal, redirect: 'manual' });
     const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get('location');
     if (!location || !reads || hops === MAX_REDIRECTS) return response;
     url = new URL(location, url);

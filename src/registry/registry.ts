@@ -1,6 +1,7 @@
 import { fetchFailure, readBody } from '../openapi/read-body.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
+import type { Fetch } from '../transport/fetch-caller.ts';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const MAX_BYTES = 16 * 1024 * 1024;
@@ -43,7 +44,7 @@ export interface RegistryOptions {
   readonly tokenVariable: string;
   /** For each request. Default one minute. */
   readonly timeoutMs?: number;
-  readonly fetch?: typeof fetch;
+  readonly fetch?: Fetch;
 }
 
 /** The object at a path under the registry's base URL, without its nulls. Undefined for a 404. */
@@ -62,7 +63,7 @@ export async function getJson(
   let response: Response;
   let body: { bytes: Buffer; whole: boolean };
   try {
-    response = await send(url, { headers, signal });
+    response = await send(url.href, { headers, signal });
     body = await readBody(response, MAX_BYTES);
   } catch (error) {
     if (signal.aborted)

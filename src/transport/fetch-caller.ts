@@ -1,5 +1,6 @@
 import type { HttpCaller, IncomingResponse } from './http-caller.ts';
 
+/** What every `fetch` option takes: the global `fetch`, or any function that does its work for a URL given as text. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 export function fetchCaller(fetch: Fetch): HttpCaller {

@@ -1,6 +1,7 @@
 import { checkAmount } from '../../guards/selection.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { isStringArray, type JsonObject, quote } from '../../protocol/json.ts';
+import type { Fetch } from '../../transport/fetch-caller.ts';
 import { withoutRootSlash } from '../root-slash.ts';
 import { scopesIn } from '../scopes.ts';
 import { AUTH_KEYS, type AuthOptions, InvalidToken } from './protect.ts';
@@ -19,7 +20,7 @@ export interface AccessTokenOptions extends AuthOptions {
   /** How far the issuer's clock may differ from ours. Default 5,000. */
   readonly clockToleranceMs?: number;
   /** Used for every request to the issuer. Default: the global one. */
-  readonly fetch?: typeof fetch;
+  readonly fetch?: Fetch;
 }
 
 export const ACCESS_TOKEN_KEYS = [

@@ -1,5 +1,6 @@
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../../protocol/json.ts';
+import type { Fetch } from '../../transport/fetch-caller.ts';
 import { metadataUrls } from '../metadata-urls.ts';
 import { secureUrl } from './secure-url.ts';
 
@@ -10,12 +11,12 @@ const METADATA_KEEP_MS = 3_600_000;
 /** An authorization server. Nothing is fetched before it is needed, so a server starts while its issuer is down. */
 export class Issuer {
   readonly identifier: string;
-  readonly fetch: typeof fetch;
+  readonly fetch: Fetch;
   readonly #url: URL;
   #metadata: Promise<JsonObject> | undefined;
   #staleAt = 0;
 
-  constructor(identifier: string, customFetch?: typeof fetch) {
+  constructor(identifier: string, customFetch?: Fetch) {
     this.#url = secureUrl('`issuer`', identifier);
     this.identifier = identifier;
     this.fetch = (input, init) => (customFetch ?? fetch)(input, init);

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
+import type { Fetch } from '../../transport/fetch-caller.ts';
 import { usageError } from '../exit.ts';
 import type { NetworkFlags } from './connection-flags.ts';
 
@@ -7,7 +8,7 @@ import type { NetworkFlags } from './connection-flags.ts';
  * A `fetch` that follows the proxy and certificate settings of the flags and the environment.
  * With no such setting it is undefined, and the caller's own, faster way to make requests will do.
  */
-export async function networkFetch(flags: NetworkFlags): Promise<typeof fetch | undefined> {
+export async function networkFetch(flags: NetworkFlags): Promise<Fetch | undefined> {
   const { env } = process;
   const httpProxy = proxyUrl(flags.proxy ?? (env.http_proxy || env.HTTP_PROXY));
   const httpsProxy = proxyUrl(flags.proxy ?? (env.https_proxy || env.HTTPS_PROXY));

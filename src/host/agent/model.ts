@@ -1,6 +1,7 @@
 import { TielineError } from '../../protocol/errors.ts';
 import { quote } from '../../protocol/json.ts';
 import { optionalPeer } from '../../protocol/optional-peer.ts';
+import type { Fetch } from '../../transport/fetch-caller.ts';
 import type { AiModel } from '../ai-tools.ts';
 
 export interface ModelOptions {
@@ -11,7 +12,7 @@ export interface ModelOptions {
   /** By default it is read from the provider's usual environment variable. */
   readonly apiKey?: string;
   /** Sends the requests of a named model. */
-  readonly fetch?: typeof fetch;
+  readonly fetch?: Fetch;
 }
 
 interface Settings {
@@ -76,12 +77,14 @@ export async function resolveModel({ model, baseUrl, apiKey, fetch }: ModelOptio
   if (!key && !isLocal)
     throw new TielineError('MISSING_KEY', `${model} needs an API key. Set ${maker.keyVariables[0]}.`);
   // A short key is a local server's placeholder, and hiding it would garble ordinary words.
-  const settings = { baseURL: baseUrl, apiKey: key, fetch: key && key.length >= 12 ? hidingKey(key, fetch) : fetch };
+  const send = key && key.length >= 12 ? hidingKey(key, fetch) : fetch;
+  // The providers ask for the whole of `fetch`, but call it only with a URL as text.
+  const settings = { baseURL: baseUrl, apiKey: key, fetch: send as Settings['fetch'] };
   return (await optionalPeer(String(model), `ai@6 ${maker.package}`, () => maker.load(settings)))(modelId);
 }
 
 /** Some providers quote a refused key in their error, which would carry it into ours. */
-function hidingKey(key: string, send: typeof fetch | undefined): typeof fetch {
+function hidingKey(key: string, send: Fetch | undefined): Fetch {
   return async (...request) => {
     const response = await (send ?? fetch)(...request);
     return response.status < 400
