@@ -1,4 +1,6 @@
-// The server that wrote fixtures/server-1.json. Its names and questions are part of the sample, so they never change.
+// The server that wrote fixtures/{server,replicas,guards,queue}-1.json. Its names and questions are part of the
+// samples, so they never change.
+import { readFileSync } from 'node:fs';
 import { fetchHandler, Server } from 'tieline';
 import { apiKeys } from 'tieline/auth';
 import { POST_HEADERS } from '../support/raw-http.ts';
@@ -6,6 +8,8 @@ import { POST_HEADERS } from '../support/raw-http.ts';
 export const SECRETS = ['a secret that sealed the samples, and guards nothing'];
 export const CAPABILITIES = { elicitation: {}, extensions: { 'io.modelcontextprotocol/tasks': {} } };
 const KEY = 'a-key-for-the-samples-and-nothing-else';
+
+export const readSample = (name) => JSON.parse(readFileSync(new URL(`fixtures/${name}`, import.meta.url), 'utf8'));
 
 /** Each step gives `label`, so a result shows which process ran it. */
 export function archive(label: string, options) {
@@ -26,9 +30,9 @@ export function archive(label: string, options) {
   const news = server.resource('archive://news', {}, () => 'news');
   const handle = fetchHandler(server, { auth: apiKeys({ keeper: KEY }) });
 
-  const send = (method, headers, body?) =>
+  const send = (method, headers, body?, path = '/mcp') =>
     handle(
-      new Request('http://localhost/mcp', {
+      new Request(`http://localhost${path}`, {
         method,
         headers: { ...POST_HEADERS, authorization: `Bearer ${KEY}`, ...headers },
         body: body && JSON.stringify(body),
@@ -38,6 +42,7 @@ export function archive(label: string, options) {
     const _meta = {
       'io.modelcontextprotocol/protocolVersion': '2026-07-28',
       'io.modelcontextprotocol/clientCapabilities': CAPABILITIES,
+      'io.modelcontextprotocol/clientInfo': { name: 'sample', version: '1' },
     };
     const headers = {
       'mcp-protocol-version': '2026-07-28',
@@ -52,5 +57,23 @@ export function archive(label: string, options) {
   }
   const legacy = (session, method, params) =>
     send('POST', session && { 'mcp-session-id': session }, { jsonrpc: '2.0', id: 1, method, params });
-  return { steps, news, send, modern, legacy, close: handle.close };
+  return { server, steps, news, send, modern, legacy, close: handle.close };
+}
+
+/** Reads a stream of events. The function resolves to the next match of its pattern. */
+export function reading(response: Response) {
+  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+  let text = '';
+  return async (pattern: RegExp): Promise<RegExpExecArray> => {
+    for (;;) {
+      const match = pattern.exec(text);
+      if (match) {
+        text = text.slice(match.index + match[0].length);
+        return match;
+      }
+      const { value, done } = await reader.read();
+      if (done) throw new Error(`The stream ended without ${pattern}: ${text}`);
+      text += value;
+    }
+  };
 }

@@ -1,12 +1,12 @@
 // What a gateway of this version has given out or stored must open for good.
-import { readFileSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { memory } from '../../src/store/memory.ts';
 import { oldServer, startGateway, textOf } from '../gateway/rig.ts';
 import { MODERN } from '../support/official-clients.ts';
 import { rawClient } from '../support/raw-http.ts';
+import { readSample } from './archive.ts';
 
-const sample = JSON.parse(readFileSync(new URL('fixtures/gateway-1.json', import.meta.url), 'utf8'));
+const sample = readSample('gateway-1.json');
 const extensions = { 'io.modelcontextprotocol/tasks': {} };
 
 /** An upstream that says which state or task id it was given. */

@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { memory } from '../../src/store/memory.ts';
-import { archive, SECRETS } from './archive.ts';
+import { archive, readSample, SECRETS } from './archive.ts';
 
-const sample = JSON.parse(readFileSync(new URL('fixtures/server-1.json', import.meta.url), 'utf8'));
+const sample = readSample('server-1.json');
 const inputResponses = { q1: { action: 'accept' } };
 
 describe('what a server stored in format 1', () => {

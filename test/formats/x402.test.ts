@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { memory } from '../../src/store/memory.ts';
+import { readSample } from './archive.ts';
 import { openShop } from './x402-shop.ts';
 
-const sample = JSON.parse(readFileSync(new URL('fixtures/x402-1.json', import.meta.url), 'utf8'));
+const sample = readSample('x402-1.json');
 
 async function reopen() {
   vi.useFakeTimers({ toFake: ['Date'], now: sample.now + 20_000 });
