@@ -102,7 +102,7 @@ describe('an argument never moves a request', () => {
 
   test('any text stays inside its own segment and its own query value', async () => {
     const urls: URL[] = [];
-    const fetch = async (url) => new Response(String(urls.push(url)));
+    const fetch = async (url) => new Response(String(urls.push(new URL(url))));
     const parameters = [inPath('id'), { name: 'q', in: 'query' }];
     const { call } = await oneOperation(
       'GET /pets/{id}/toys',
