@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Node, ParseError } from 'jsonc-parser';
@@ -6,6 +7,8 @@ import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { isObject, type JsonObject } from '../../protocol/json.ts';
 
 const MAX_BYTES = 64 * 1024 * 1024;
+/** Finding a place takes a pass over the file. After this many, a fault names only the file. */
+const MAX_PLACES = 50;
 
 /** Stands for a key that one object gives twice, with different values. Which was meant cannot be known. */
 export const REPEATED: unique symbol = Symbol('repeated');
@@ -22,14 +25,13 @@ export function invalidConfig(place: string, cause: string): TielineError {
   return new TielineError('INVALID_CONFIG', `${place}: ${cause}`);
 }
 
-/** The text of a file, or undefined if there is none. */
+/** The text of a file, with `\n` for every line ending. Undefined if there is no such file. */
 export async function readText(file: string): Promise<string | undefined> {
   try {
-    // A device has no size and no end, and a project can name one before it is approved.
+    // A pipe has no size to ask for, so the reading itself stops at the limit.
     const bytes = await buffer(createReadStream(file, { end: MAX_BYTES, highWaterMark: 1024 * 1024 }));
     if (bytes.length > MAX_BYTES) throw new Error('it is larger than 64 MiB');
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-    return text.replace(/\r\n?/g, '\n');
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
   } catch (error) {
     const { code } = error as { code?: string };
     if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
@@ -38,10 +40,20 @@ export async function readText(file: string): Promise<string | undefined> {
   }
 }
 
+/** The same for a file that a project chose. A pipe or a terminal would be waited on, and its input used up. */
+export async function readProjectText(file: string): Promise<string | undefined> {
+  const stats = await stat(file).catch(() => undefined);
+  if (stats && !stats.isFile()) throw invalidConfig(file, 'It is not an ordinary file. Put one in its place.');
+  return readText(file);
+}
+
 /** Parses TOML, or JSON with comments and trailing commas. An error gives the place, and never quotes the file. */
-export function parseDocument(file: string, text: string): Promise<ConfigDocument> {
-  const isToml = extname(file) === '.toml' || /^[ \t]*\[[ \t]*mcp_servers\b/m.test(text);
-  return isToml ? parseToml(file, text) : parseJson(file, text);
+export async function parseDocument(file: string, text: string): Promise<ConfigDocument> {
+  const startsAsJson = /^\s*[{/]/.test(text);
+  const isToml = extname(file) === '.toml' || (!startsAsJson && /^[ \t]*\[[ \t]*mcp_servers\b/m.test(text));
+  const { value, placeOf } = await (isToml ? parseToml(file, text) : parseJson(file, text));
+  let places = 0;
+  return { file, value, placeOf: (path) => (++places > MAX_PLACES ? file : placeOf(path)) };
 }
 
 const JSON_FIXES: Readonly<Record<string, string>> = {

@@ -1,5 +1,6 @@
+import leven from 'leven';
 import { messageOf } from '../../protocol/errors.ts';
-import { isObject, type JsonObject } from '../../protocol/json.ts';
+import { canonicalJson, isObject, type JsonObject, quote } from '../../protocol/json.ts';
 import { REPEATED } from './config-document.ts';
 
 /** What is wrong with an entry, and under which of its keys. */
@@ -12,28 +13,53 @@ export class EntryFault extends Error {
   }
 }
 
-/** Hosts spell one key in several ways: `disabledTools`, `disabled_tools`. */
+/** Hosts spell one key in several ways: `disabledTools`, `disabled_tools`. A leading `_` stays: it turns a key off. */
 export function plainKey(key: string): string {
-  return key.toLowerCase().replace(/[\s_-]/g, '');
+  return key.toLowerCase().replace(/[\s-]|(?<!^)_/g, '');
+}
+
+/** JSON has no comments, so people write them as keys, and turn a key off by making it one. */
+export function isCommentKey(key: string): boolean {
+  return /^(\/\/|[_$#])/.test(key);
 }
 
 /** The members of one entry, found under any spelling of their keys. */
 export class EntryFields {
-  readonly #members: [string, unknown][];
+  readonly #members: { readonly key: string; readonly plain: string; readonly value: unknown }[];
 
   constructor(entry: JsonObject) {
-    this.#members = Object.entries(entry).filter(([, value]) => value !== null);
+    this.#members = Object.entries(entry)
+      .filter(([key, value]) => value !== null && !isCommentKey(key))
+      .map(([key, value]) => ({ key, plain: plainKey(key), value }));
   }
 
-  /** The first of these keys that is present, converted. What `convert` throws is blamed on that key. */
+  /** The value under any of these keys, converted. What `convert` throws is blamed on that key. */
   get<T>(keys: string | readonly string[], convert: (value: unknown) => T): T | undefined {
     const wanted = [keys].flat().map(plainKey);
-    const [member] = wanted.flatMap((name) => this.#members.filter(([key]) => plainKey(key) === name));
-    if (!member) return undefined;
+    const [first, ...others] = this.#members.filter(({ plain }) => wanted.includes(plain));
+    if (!first) return undefined;
     try {
-      return convert(once(member[1]));
+      const rival = others.find(({ value }) => canonicalJson(value) !== canonicalJson(first.value));
+      if (rival) throw new Error(`It is also given as ${quote(rival.key)}, with a different value. Remove one.`);
+      return convert(once(first.value));
     } catch (error) {
-      throw new EntryFault(messageOf(error), member[0]);
+      throw new EntryFault(messageOf(error), first.key);
+    }
+  }
+
+  /** Like `get`, for keys that may stand side by side. The earliest in `keys` wins. */
+  first<T>(keys: readonly string[], convert: (value: unknown) => T): T | undefined {
+    const present = keys.find((key) => this.get(key, () => true));
+    return present === undefined ? undefined : this.get(present, convert);
+  }
+
+  /** Throws for a key that is not one of these, and is only a slip of the finger away from one. */
+  refuseMisspelt(keys: readonly string[]): void {
+    const known = keys.map(plainKey);
+    for (const { key, plain } of this.#members) {
+      if (known.includes(plain)) continue;
+      const meant = keys.find((each) => leven(plain, plainKey(each)) <= (each.length > 10 ? 2 : 1));
+      if (meant) throw new EntryFault(`There is no such key. Write ${quote(meant)}, or remove it.`, key);
     }
   }
 }
@@ -46,6 +72,8 @@ export function once(value: unknown): unknown {
 
 export function text(value: unknown): string {
   if (typeof once(value) === 'object') throw new Error('Expected text in quotes.');
+  // Only TOML gives numbers, and its parser does not keep how they were typed.
+  if (typeof value === 'number' && !Number.isInteger(value)) throw new Error('Put it in quotes, or 3.10 becomes 3.1.');
   return String(value);
 }
 
@@ -61,7 +89,7 @@ export function flag(value: unknown): boolean {
 }
 
 export function positive(value: unknown): number {
-  const number = Number(text(value));
+  const number = typeof value === 'number' ? value : Number(text(value));
   if (!(number > 0 && Number.isFinite(number))) throw new Error('Expected a number above zero.');
   return number;
 }

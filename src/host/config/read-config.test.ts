@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -122,6 +123,8 @@ describe('files as people write them', () => {
     ['a.toml', '[mcp_servers.a]\ntoken = s3cret\n', /a\.toml:2:9: /],
     ['a.json', Buffer.from('\uFEFF{}', 'utf16le'), /Save it as UTF-8/],
     ['a.json', '{ "mcpServer": {} }', /Put them under "mcpServers"/],
+    ['a.json', '{ "mcp": { "excluded": ["a"] }, "mcp": {}, "servers": {} }', /"mcp" is given twice/],
+    ['a.json', '{ "mcp": { "excluded": "a" }, "servers": {} }', /a\.json:1:12: Expected a list of servers/],
     ['a.json', '['.repeat(200_000), /nests too deeply/],
   ])('a real error gives its place and does not quote the file (%#)', async (name, content, message) => {
     const error = await read(content, {}, name).catch((thrown) => thrown);
@@ -166,6 +169,45 @@ describe('files as people write them', () => {
       'The server "off" is turned off in .',
       undefined,
     ]);
+  });
+
+  test('a key with a leading underscore is turned off', async () => {
+    const mcpServers = { a: { _command: 'old', command: 'new', _args: ['x'], _disabled: true } };
+    const { servers } = await read({ _mcpServers: { b: { command: 'x' } }, mcpServers });
+    expect(servers).toMatchObject([{ name: 'a', entry: { command: 'new', args: [] } }]);
+  });
+
+  test.each([
+    [{ excludeTool: ['rm'] }, '"excludeTool": There is no such key. Write "excludeTools"'],
+    [{ exculdeTools: ['rm'] }, 'Write "excludeTools"'],
+    [{ disable: true }, 'Write "disabled"'],
+    [{ excludeTools: [], disabledTools: ['rm'] }, '"excludeTools": It is also given as "disabledTools"'],
+    [{ args: ['${KEY'] }, '"args": A ${ has no closing }'],
+    [{ args: ['${A:-${B:-${KEY}}}'] }, 'defaults nest more than once'],
+    [{ command: ' ' }, '"command": It is empty'],
+  ])('%j fails its entry, and is not half understood', async (members, reason) => {
+    expect((await readOne({ command: 'x', ...members })).reason).toContain(reason);
+  });
+
+  test("other hosts' keys are ignored, and httpUrl wins over url as it does in Gemini CLI", async () => {
+    const theirs = { autoApprove: [], tags: [], dev: {}, oauth: {}, description: '', required: true, tools: ['*'] };
+    const urls = { url: 'https://a.test/sse', httpUrl: 'https://a.test/mcp', type: 'http', transport: 'sse' };
+    expect((await readOne({ ...theirs, ...urls })).entry).toEqual({ url: urls.httpUrl, headers: {} });
+  });
+
+  test('a TOML number that would lose its digits must be quoted, unless it is a time', async () => {
+    const { servers } = await read(
+      '[mcp_servers]\na = { command = "x", args = [3.10] }\nb = { command = "x", args = [80], tool_timeout_sec = 1.5 }',
+    );
+    expect(servers).toMatchObject([
+      { reason: expect.stringContaining('Put it in quotes') },
+      { entry: { args: ['80'], timeoutMs: 1500 } },
+    ]);
+  });
+
+  test('TOML that is quoted in a comment does not make TOML of a JSON file', async () => {
+    const { servers } = await read('{ /*\n[mcp_servers.a]\n*/ "servers": { "a": { "command": "x" } } }');
+    expect(servers).toMatchObject([{ status: 'configured' }]);
   });
 
   test('a bad TOML entry gives its line', async () => {
@@ -234,7 +276,15 @@ describe("a project's file", () => {
   });
 });
 
-test.skipIf(process.platform === 'win32')("a project's envFile that has no end is refused at the limit", async () => {
-  write('project/.mcp.json', { mcpServers: { one: { command: 'node', envFile: '/dev/zero' } } });
-  expect((await readConfig(where)).servers).toMatchObject([{ reason: expect.stringContaining('64 MiB') }]);
+describe.skipIf(process.platform === 'win32')('a file that has no end', () => {
+  test('is refused at the limit', async () => {
+    expect((await readOne({ command: 'node', envFile: '/dev/zero' })).reason).toContain('64 MiB');
+  });
+
+  test('is not opened if a project names it', async () => {
+    write('project/.vscode/mcp.json', { servers: { one: { command: 'node', envFile: '.mcp.json' } } });
+    execFileSync('mkfifo', [join(where.cwd, '.mcp.json')]);
+    const refusal = expect.stringContaining('not an ordinary file');
+    expect(await readConfig(where)).toMatchObject({ servers: [{ reason: refusal }], problems: [refusal] });
+  });
 });

@@ -1,7 +1,8 @@
 import { basename, dirname, resolve } from 'node:path';
+import { hasCode } from '../../client/failures.ts';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { type Awaitable, isObject, quote } from '../../protocol/json.ts';
-import { type ConfigDocument, invalidConfig, parseDocument, readText } from './config-document.ts';
+import { type ConfigDocument, invalidConfig, parseDocument, readProjectText, readText } from './config-document.ts';
 import { EntryFault } from './entry-fields.ts';
 import { type Environment, environmentOf, projectFiles, userFiles } from './hosts.ts';
 import { digestOf, isApproved, saveApproval } from './project-approvals.ts';
@@ -59,27 +60,27 @@ export async function readConfig(options: ConfigOptions = {}): Promise<Config> {
   const named = options.file === undefined ? undefined : resolve(environment.cwd, options.file);
   const own = userFiles(environment);
   const files = named ? [named] : new Set([...projectFiles(environment.cwd), ...own]);
-  const answers = new Map<string, string | undefined>();
   const servers = new Map<string, ConfiguredServer>();
   const problems: string[] = [];
 
   for (const file of files) {
+    const needsApproval = !named && !own.includes(file);
     try {
-      const text = await readText(file);
+      const text = await (needsApproval ? readProjectText(file) : readText(file));
       if (text === undefined && named) throw invalidConfig(file, 'There is no such file.');
       if (text === undefined) continue;
       const document = await parseDocument(file, text);
       const found = writtenServers(document, environment.cwd);
       if (!found && named) throw invalidConfig(file, 'It names no servers. Put them under "mcpServers".');
       const folder = own.includes(file) ? environment.cwd : workspaceOf(file);
-      const reading = { document, environment, options, folder, answers, needsApproval: !named && !own.includes(file) };
+      const reading = { document, environment, options, folder, needsApproval, answers: new Map() };
       for (const written of found ?? []) {
         if (servers.has(written.name) || options.names?.includes(written.name) === false) continue;
         servers.set(written.name, await readServer(written, reading));
       }
     } catch (error) {
-      if (named || !(error instanceof TielineError && error.code === 'INVALID_CONFIG')) throw error;
-      problems.push(error.message);
+      if (named || !hasCode(error, 'INVALID_CONFIG')) throw error;
+      problems.push(messageOf(error));
     }
   }
   return { servers: [...servers.values()], problems };
@@ -103,19 +104,20 @@ function workspaceOf(file: string): string {
   return isInHostFolder ? dirname(folder) : folder;
 }
 
+/** What the servers of one file share while it is read. */
 interface Reading {
   readonly document: ConfigDocument;
   readonly environment: Environment;
   readonly options: ConfigOptions;
   readonly folder: string;
   readonly needsApproval: boolean;
-  /** Inputs that were asked for already, by file and id. */
+  /** Inputs that were asked for already, by id. */
   readonly answers: Map<string, string | undefined>;
 }
 
 async function readServer(written: WrittenServer, reading: Reading): Promise<ConfiguredServer> {
   const { name, path, entry } = written;
-  const { document, environment, folder } = reading;
+  const { document, environment, folder, needsApproval } = reading;
   const { file } = document;
   const isGemini =
     (basename(file) === 'settings.json' && path[0] === 'mcpServers') || (isObject(entry) && 'httpUrl' in entry);
@@ -126,15 +128,16 @@ async function readServer(written: WrittenServer, reading: Reading): Promise<Con
       return { name, file, status: 'disabled', reason: `The server ${quote(name)} is turned off in ${file}.` };
     }
     // An envFile can change what a command does, as NODE_OPTIONS would, so it is part of what was approved.
-    if (reading.needsApproval && !(await approve(written, await readEnvFile(fields, scope), reading))) {
+    const approvedEnv = needsApproval ? await readEnvFile(fields, scope, readProjectText) : undefined;
+    if (needsApproval && !(await approve(written, approvedEnv, reading))) {
       const reason = `The server ${quote(name)} in ${file} is new or has changed. Read it, then run: tieline servers --approve`;
       return { name, file, status: 'needs-approval', reason };
     }
-    const inputs = await gatherInputs(written, reading);
-    return { name, file, status: 'configured', entry: await readEntry(fields, { ...scope, inputs }) };
+    const withInputs = { ...scope, inputs: await gatherInputs(written, reading) };
+    const envFile = (): Awaitable<string | undefined> => approvedEnv ?? readEnvFile(fields, withInputs, readText);
+    return { name, file, status: 'configured', entry: await readEntry(fields, withInputs, envFile) };
   } catch (error) {
-    if (!(error instanceof EntryFault || (error instanceof TielineError && error.code === 'INVALID_CONFIG')))
-      throw error;
+    if (!(error instanceof EntryFault || hasCode(error, 'INVALID_CONFIG'))) throw error;
     const keys = error instanceof EntryFault && error.key ? [error.key] : [];
     const subject = [`Server ${quote(name)}`, ...keys.map(quote)].join(', ');
     const reason = `${document.placeOf([...path, ...keys])}: ${subject}: ${messageOf(error)}`;
@@ -148,7 +151,7 @@ async function approve(
   { document: { file }, environment, options }: Reading,
 ): Promise<boolean> {
   const used = inputsIn(JSON.stringify(entry));
-  const defaults = inputs.filter(({ id }) => used.includes(id as string)).map((input) => [input.id, input.default]);
+  const defaults = inputs.filter(({ id }) => used.has(id as string)).map((input) => [input.id, input.default]);
   const approval = { file, name, digest: digestOf([entry, defaults, envFile]) };
   if (await isApproved(approval, environment)) return true;
   if (!(await options.onProjectServer?.({ name, file, written: entry }))) return false;
@@ -157,19 +160,19 @@ async function approve(
 }
 
 async function gatherInputs(written: WrittenServer, reading: Reading): Promise<Map<string, string>> {
-  const { document, environment, options, answers } = reading;
+  const { environment, options, answers } = reading;
+  const definitions = new Map(written.inputs.map((input) => [input.id, input]));
   const values = new Map<string, string>();
   for (const id of inputsIn(JSON.stringify(written.entry))) {
-    const defined = written.inputs.find((input) => input.id === id) ?? {};
+    const defined = definitions.get(id) ?? {};
     const input: ConfigInput = {
       id,
       description: defined.description?.toString(),
       password: defined.password === true,
       default: defined.default?.toString(),
     };
-    const key = JSON.stringify([document.file, id]);
-    if (!answers.has(key)) answers.set(key, environment.env[inputVariable(id)] ?? (await options.onInput?.(input)));
-    const value = answers.get(key) ?? input.default;
+    if (!answers.has(id)) answers.set(id, environment.env[inputVariable(id)] ?? (await options.onInput?.(input)));
+    const value = answers.get(id) ?? input.default;
     if (value !== undefined) values.set(id, value);
   }
   return values;

@@ -1,12 +1,16 @@
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { isObject, type JsonObject, quote } from '../../protocol/json.ts';
-import { readText } from './config-document.ts';
+import { type Awaitable, isObject, type JsonObject, quote } from '../../protocol/json.ts';
 import { EntryFault, EntryFields, flag, once, plainKey, positive, table, text, texts } from './entry-fields.ts';
 import type { CommandEntry, ConfigEntry, EntrySettings, UrlEntry } from './server-entry.ts';
 import { expand, required, type Scope } from './variables.ts';
 
 const URL_KEYS = ['httpUrl', 'serverUrl', 'url'];
+/** Unknown keys are other hosts', and are ignored. If one of these were, something else would run than was meant. */
+const VITAL_KEYS = [
+  ...['command', 'args', 'env', 'envFile', 'headers', 'disabled', 'enabled'],
+  ...['includeTools', 'excludeTools', 'enabled_tools', 'disabled_tools'],
+];
 const COMMAND_TYPES = ['stdio', 'local'];
 const URL_TYPES = ['http', 'streamablehttp', 'sse', 'remote'];
 
@@ -29,25 +33,34 @@ export function isDisabled(fields: EntryFields): boolean {
 }
 
 /** The text of the entry's `envFile`, if it names one. */
-export async function readEnvFile(fields: EntryFields, scope: Scope): Promise<string | undefined> {
+export async function readEnvFile(
+  fields: EntryFields,
+  scope: Scope,
+  read: (file: string) => Promise<string | undefined>,
+): Promise<string | undefined> {
   const file = fields.get('envFile', (value) => resolve(scope.folder, expand(text(value), scope)));
   if (file === undefined) return undefined;
-  const content = await readText(file);
+  const content = await read(file);
   if (content === undefined) throw new EntryFault(`${file} does not exist. Create it, or remove the key.`, 'envFile');
   return content;
 }
 
-/** An entry in our own shape, with its variables filled in. */
-export async function readEntry(fields: EntryFields, scope: Scope): Promise<ConfigEntry> {
-  const entry = isRemote(fields) ? readUrl(fields, scope) : await readCommand(fields, scope);
+/** An entry in our own shape, with its variables filled in. `envFile` gives the text of that file. */
+export async function readEntry(
+  fields: EntryFields,
+  scope: Scope,
+  envFile: () => Awaitable<string | undefined>,
+): Promise<ConfigEntry> {
+  fields.refuseMisspelt(VITAL_KEYS);
+  const entry = isRemote(fields) ? readUrl(fields, scope) : readCommand(fields, scope, await envFile());
   const members = Object.entries({ ...entry, ...readSettings(fields) });
   return Object.fromEntries(members.filter(([, value]) => value !== undefined)) as JsonObject & ConfigEntry;
 }
 
 function isRemote(fields: EntryFields): boolean {
   const hasCommand = Boolean(fields.get('command', Boolean));
-  const hasUrl = Boolean(fields.get(URL_KEYS, Boolean));
-  const typedRemote = fields.get(['type', 'transport', 'transportType'], (value) => {
+  const hasUrl = Boolean(fields.first(URL_KEYS, Boolean));
+  const typedRemote = fields.first(['type', 'transport', 'transportType'], (value) => {
     const type = plainKey(text(value));
     if (URL_TYPES.includes(type) || COMMAND_TYPES.includes(type)) return URL_TYPES.includes(type);
     throw new Error(`${quote(value)} is not supported. Use "stdio", "http" or "sse".`);
@@ -58,17 +71,18 @@ function isRemote(fields: EntryFields): boolean {
   return typedRemote;
 }
 
-async function readCommand(fields: EntryFields, scope: Scope): Promise<CommandEntry> {
+function readCommand(fields: EntryFields, scope: Scope, envFile = ''): CommandEntry {
   const filled = (value: string): string => expand(value, scope);
   const args = fields.get('args', (value) => texts(value).map(filled)) ?? [];
   const [command = '', ...leading] = fields.get('command', (value) => wordsOf(value).map(filled)) ?? [];
+  if (command === '') throw new EntryFault('It is empty. Give the program to run.', 'command');
   const inherited = fields.get('env_vars', (value) =>
     texts(Array.isArray(value) ? value.map((item) => (isObject(item) ? item.name : item)) : value),
   );
   const env = {
     ...Object.fromEntries(Object.entries(scope.env).filter(([name]) => inherited?.includes(name))),
     // Node 20 takes a line of spaces, or an indented comment, for the start of the next name.
-    ...parseEnv((await readEnvFile(fields, scope))?.replace(/^[ \t]+(?=$|#)/gm, '') ?? ''),
+    ...parseEnv(envFile.replace(/^[ \t]+(?=$|#)/gm, '')),
     ...fields.get(['env', 'environment'], table(filled)),
   } as Record<string, string>;
   const cwd = resolve(scope.folder, fields.get('cwd', (value) => filled(text(value))) ?? '.');
@@ -86,7 +100,7 @@ function wordsOf(command: unknown): string[] {
 
 function readUrl(fields: EntryFields, scope: Scope): UrlEntry {
   const filled = (value: string): string => expand(value, scope).trim();
-  const url = fields.get(URL_KEYS, (value) => {
+  const url = fields.first(URL_KEYS, (value) => {
     const address = filled(text(value));
     if (/^https?:\/\//i.test(address) && URL.canParse(address)) return address;
     throw new Error('Expected a URL that starts with https:// or http://.');
@@ -101,7 +115,7 @@ function readUrl(fields: EntryFields, scope: Scope): UrlEntry {
   };
   const [garbled] = Object.entries(headers).find(([, value]) => /[^\t -~]/.test(value)) ?? [];
   if (garbled !== undefined) {
-    const fault = `The header ${quote(garbled)} has a line break, a no-break space or other than plain ASCII. Retype it.`;
+    const fault = `The header ${quote(garbled)} has a line break, a no-break space or another character that is not plain ASCII. Retype it.`;
     throw new EntryFault(fault);
   }
   return { url: url ?? '', headers };

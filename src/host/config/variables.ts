@@ -11,7 +11,8 @@ export interface Scope extends Environment {
   readonly bareVariables: boolean;
 }
 
-const VARIABLE = /\$(\$)?(?:\{((?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*)\}|([A-Za-z_]\w*))/g;
+/** `$`, a second `$` if it is escaped, and then `{…}` with at most one `${…}` inside, a bare name, or a stray `{`. */
+const VARIABLE = /\$(\$)?(?:\{((?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*)\}|([A-Za-z_]\w*)|\{)/g;
 
 /** The environment variable that answers `${input:id}`. */
 export function inputVariable(id: string): string {
@@ -19,8 +20,8 @@ export function inputVariable(id: string): string {
 }
 
 /** The id of each `${input:id}` in a text. */
-export function inputsIn(text: string): string[] {
-  return [...new Set(Array.from(text.matchAll(/(?<!\$)\$\{input:([^${}]+)\}/g), ([, id = '']) => id))];
+export function inputsIn(text: string): Set<string> {
+  return new Set(Array.from(text.matchAll(/(?<!\$)\$\{input:([^${}]+)\}/g), ([, id = '']) => id));
 }
 
 /** Fills in variables and a leading `~`, once: a value is never expanded again. Throws if a variable has no value. */
@@ -28,7 +29,10 @@ export function expand(text: string, scope: Scope): string {
   const home = /^~(?=$|[/\\])/.test(text) ? scope.home : '';
   const rest = text.slice(home ? 1 : 0).replace(VARIABLE, (whole, escaped?: string, braced?: string, bare?: string) => {
     if (bare !== undefined && !scope.bareVariables) return whole;
-    return escaped ? whole.slice(1) : valueFor(braced ?? bare ?? '', scope);
+    if (escaped) return whole.slice(1);
+    const expression = braced ?? bare;
+    if (expression !== undefined) return valueFor(expression, scope);
+    throw new Error('A ${ has no closing }, or defaults nest more than once. Write $${ for a literal ${.');
   });
   return home + rest;
 }

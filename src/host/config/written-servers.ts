@@ -1,6 +1,6 @@
-import { isObject, isStringArray, type JsonObject } from '../../protocol/json.ts';
+import { isObject, isStringArray, type JsonObject, quote } from '../../protocol/json.ts';
 import { type ConfigDocument, invalidConfig, REPEATED } from './config-document.ts';
-import { plainKey } from './entry-fields.ts';
+import { isCommentKey, plainKey } from './entry-fields.ts';
 import { looksLikeEntry } from './read-entry.ts';
 
 const SECTION_KEYS = ['mcpservers', 'servers', 'contextservers'];
@@ -20,11 +20,19 @@ export interface WrittenServer {
 
 /** The servers of a file in any host's shape, or undefined if it has no section for them. */
 export function writtenServers(document: ConfigDocument, cwd: string): WrittenServer[] | undefined {
-  const at = (path: readonly string[]): unknown =>
-    path.reduce<unknown>((value, key) => (isObject(value) ? value[key] : undefined), document.value);
-  const listed = (path: readonly string[], name: string): boolean | undefined => {
-    const list = at(path);
-    return isStringArray(list) ? list.includes(name) : undefined;
+  const refuse = (path: readonly string[], cause: string): Error => invalidConfig(document.placeOf(path), cause);
+  const at = (path: readonly string[]): unknown => {
+    let value: unknown = document.value;
+    for (const [index, key] of path.entries()) {
+      value = isObject(value) ? value[key] : undefined;
+      if (value === REPEATED) throw refuse(path.slice(0, index + 1), `${quote(key)} is given twice. Merge the two.`);
+    }
+    return value;
+  };
+  const namesAt = (path: readonly string[]): Set<string> | undefined => {
+    const names = at(path) ?? undefined;
+    if (names === undefined || isStringArray(names)) return names && new Set(names.map((name) => name.trim()));
+    throw refuse(path, 'Expected a list of servers, such as ["shop"].');
   };
 
   // Claude Code keeps a project's private servers under its path, and VS Code's settings.json has them under "mcp".
@@ -36,26 +44,20 @@ export function writtenServers(document: ConfigDocument, cwd: string): WrittenSe
     if (!Object.values(document.value).some(looksLikeEntry)) return undefined;
     sections.push([]);
   }
+  const allowed = namesAt(['mcp', 'allowed']);
+  const turnedOff = [namesAt(['mcp', 'excluded']), namesAt(['projects', cwd, 'disabledMcpServers'])];
 
   return sections.flatMap((section) => {
     const entries = at(section) ?? {};
-    const refuse = (cause: string): Error => invalidConfig(document.placeOf(section), cause);
-    if (entries === REPEATED) throw refuse(`"${section.at(-1)}" is given twice. Put all the servers under one.`);
-    if (!isObject(entries)) throw refuse('Expected servers by name, such as { "shop": { "command": "node" } }.');
-    if (Object.keys(entries).length > MAX_SERVERS) throw refuse(`It has more than ${MAX_SERVERS} servers.`);
+    if (!isObject(entries)) throw refuse(section, 'Expected servers by name, as in { "shop": { "command": "node" } }.');
+    if (Object.keys(entries).length > MAX_SERVERS) throw refuse(section, `It has more than ${MAX_SERVERS} servers.`);
     const inputs = [at([...section.slice(0, -1), 'inputs'])].flat().filter(isObject);
-    const isComment = ([name, entry]: [string, unknown]): boolean => /^(\/\/|[_$#])/.test(name) && !isObject(entry);
     return Object.entries(entries)
-      .filter((member) => !isComment(member))
-      .map(([name, entry]) => ({
-        name: name.trim(),
-        path: [...section, name],
-        entry,
-        inputs,
-        excluded:
-          listed(['mcp', 'allowed'], name) === false ||
-          listed(['mcp', 'excluded'], name) === true ||
-          listed(['projects', cwd, 'disabledMcpServers'], name) === true,
-      }));
+      .filter(([key, entry]) => isObject(entry) || !isCommentKey(key))
+      .map(([key, entry]) => {
+        const name = key.trim();
+        const excluded = allowed?.has(name) === false || turnedOff.some((names) => names?.has(name));
+        return { name, path: [...section, key], entry, inputs, excluded };
+      });
   });
 }
