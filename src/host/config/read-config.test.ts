@@ -81,6 +81,22 @@ describe("each host's own file", () => {
     expect(config.servers[0]).toMatchObject({ entry: { env: { A: '2', B: 'two words' }, cwd: where.cwd } });
   });
 
+  test('an envFile may be indented with tabs, and a line that is not NAME=value does not swallow the next', async () => {
+    const withEnv = (content) => readOne({ command: 'x', envFile: write('.env', content) });
+    expect((await withEnv('A=1\n\tB=2\nexport  C=3\n')).entry.env).toEqual({ A: '1', B: '2', C: '3' });
+    const { reason } = await withEnv('A=1\nset s3cret=2\n');
+    expect(reason).toMatch(/"envFile": Line 2 of that file is not NAME=value/);
+    expect(reason).not.toContain('s3cret');
+    // Node 20 joins such a line to the next name, and later versions skip it.
+    const { status, entry } = await withEnv('A: 1\nB=2\n');
+    expect(status === 'failed' || entry.env.B === '2').toBe(true);
+  });
+
+  test('a server is turned off by its name in any case', async () => {
+    const { servers } = await read({ mcp: { excluded: [' Old'] }, mcpServers: { old: { command: 'x' } } });
+    expect(servers).toMatchObject([{ status: 'disabled' }]);
+  });
+
   test('a broken file is reported, and the other files still work', async () => {
     write('home/.cursor/mcp.json', '{ "mcpServers": ');
     write('home/.gemini/settings.json', { mcpServers: { a: { command: 'x' } } });
@@ -182,7 +198,7 @@ describe('files as people write them', () => {
     [{ exculdeTools: ['rm'] }, 'Write "excludeTools"'],
     [{ disable: true }, 'Write "disabled"'],
     [{ excludeTools: [], disabledTools: ['rm'] }, '"excludeTools": It is also given as "disabledTools"'],
-    [{ args: ['${KEY'] }, '"args": A ${ has no closing }'],
+    [{ args: ['${KEY'] }, '"args": A variable has no closing brace'],
     [{ args: ['${A:-${B:-${KEY}}}'] }, 'defaults nest more than once'],
     [{ command: ' ' }, '"command": It is empty'],
   ])('%j fails its entry, and is not half understood', async (members, reason) => {

@@ -81,12 +81,21 @@ function readCommand(fields: EntryFields, scope: Scope, envFile = ''): CommandEn
   );
   const env = {
     ...Object.fromEntries(Object.entries(scope.env).filter(([name]) => inherited?.includes(name))),
-    // Node 20 takes a line of spaces, or an indented comment, for the start of the next name.
-    ...parseEnv(envFile.replace(/^[ \t]+(?=$|#)/gm, '')),
+    ...variablesOf(envFile),
     ...fields.get(['env', 'environment'], table(filled)),
   } as Record<string, string>;
   const cwd = resolve(scope.folder, fields.get('cwd', (value) => filled(text(value))) ?? '.');
   return { command, args: [...leading, ...args], env, cwd };
+}
+
+function variablesOf(envFile: string): Record<string, string | undefined> {
+  // Node 20 takes whatever is not NAME=value for the start of the next name, even spaces or an indented comment.
+  const text = envFile.replace(/^[ \t]+(?=$|#)/gm, '');
+  const variables = Object.entries(parseEnv(text)).map(([name, value]) => [name.trim(), value] as const);
+  const [garbled] = variables.find(([name]) => /\s/.test(name)) ?? [];
+  if (garbled === undefined) return Object.fromEntries(variables);
+  const line = text.slice(0, text.indexOf(garbled)).split('\n').length;
+  throw new EntryFault(`Line ${line} of that file is not NAME=value. Mend it, or start it with #.`, 'envFile');
 }
 
 /** Some hosts take `"npx -y server"` as a command. A path with spaces stays whole. */

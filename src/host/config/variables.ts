@@ -32,7 +32,7 @@ export function expand(text: string, scope: Scope): string {
     if (escaped) return whole.slice(1);
     const expression = braced ?? bare;
     if (expression !== undefined) return valueFor(expression, scope);
-    throw new Error('A ${ has no closing }, or defaults nest more than once. Write $${ for a literal ${.');
+    throw new Error('A variable has no closing brace, or defaults nest more than once. For a literal, write $${.');
   });
   return home + rest;
 }

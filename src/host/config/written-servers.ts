@@ -18,6 +18,8 @@ export interface WrittenServer {
   readonly inputs: readonly JsonObject[];
 }
 
+const folded = (name: string): string => name.trim().toLowerCase();
+
 /** The servers of a file in any host's shape, or undefined if it has no section for them. */
 export function writtenServers(document: ConfigDocument, cwd: string): WrittenServer[] | undefined {
   const refuse = (path: readonly string[], cause: string): Error => invalidConfig(document.placeOf(path), cause);
@@ -31,7 +33,7 @@ export function writtenServers(document: ConfigDocument, cwd: string): WrittenSe
   };
   const namesAt = (path: readonly string[]): Set<string> | undefined => {
     const names = at(path) ?? undefined;
-    if (names === undefined || isStringArray(names)) return names && new Set(names.map((name) => name.trim()));
+    if (names === undefined || isStringArray(names)) return names && new Set(names.map(folded));
     throw refuse(path, 'Expected a list of servers, such as ["shop"].');
   };
 
@@ -56,7 +58,7 @@ export function writtenServers(document: ConfigDocument, cwd: string): WrittenSe
       .filter(([key, entry]) => isObject(entry) || !isCommentKey(key))
       .map(([key, entry]) => {
         const name = key.trim();
-        const excluded = allowed?.has(name) === false || turnedOff.some((names) => names?.has(name));
+        const excluded = allowed?.has(folded(name)) === false || turnedOff.some((names) => names?.has(folded(name)));
         return { name, path: [...section, key], entry, inputs, excluded };
       });
   });
