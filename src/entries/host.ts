@@ -1,5 +1,12 @@
 export { type Agent, type AgentOptions, type Conversation, createAgent } from '../host/agent/agent.ts';
-export type { AgentEvent, AgentResult, AskOptions, StopReason, ToolCall } from '../host/agent/run-types.ts';
+export type {
+  AgentEvent,
+  AgentResult,
+  AskOptions,
+  ModelMessage,
+  StopReason,
+  ToolCall,
+} from '../host/agent/run-types.ts';
 export type { HostTool, ModelTool } from '../host/catalog.ts';
 export { type Config, type ConfigOptions, readConfig } from '../host/config/read-config.ts';
 export { defaultScanner } from '../host/default-scanner.ts';

@@ -268,9 +268,9 @@ describe('the end of a run', () => {
   });
 
   test('the cap on time ends a model that never answers, streaming or not', async () => {
-    const { agent } = await setUp(() => new Promise(() => {}), { timeoutMs: 50 });
-    expect((await agent.ask('Go.')).stopReason).toBe('timeout');
-    expect(await collected(agent.stream('Go.'))).toMatchObject([{ result: { stopReason: 'timeout' } }]);
+    const { agent } = await setUp(() => new Promise(() => {}), { maxTimeMs: 50 });
+    expect((await agent.ask('Go.')).stopReason).toBe('max-time');
+    expect(await collected(agent.stream('Go.'))).toMatchObject([{ result: { stopReason: 'max-time' } }]);
   });
 
   test('an abort cancels the running tool, and the conversation can go on', async () => {

@@ -66,7 +66,7 @@ export async function startAgent(flags: AgentFlags, signal: AbortSignal): Promis
   const agent = await createAgent({
     ...(await hostOptions(flags.server, flags)),
     ...{ model, baseUrl, instructions, maxSteps, maxToolCalls, maxTokens, policy, signal },
-    timeoutMs: flags.maxTime,
+    maxTimeMs: flags.maxTime,
     middleware: [await payingMiddleware(flags)],
     fetch: await networkFetch(flags),
     ...(isInteractive() && {

@@ -7,7 +7,7 @@ const STOPS: Readonly<Record<Exclude<StopReason, 'answer'>, string>> = {
   'max-steps': 'Stopped at the cap on steps. Raise it with --max-steps.',
   'max-tool-calls': 'Stopped at the cap on tool calls. Raise it with --max-tool-calls.',
   'max-tokens': 'Stopped at the cap on tokens. Raise it with --max-tokens.',
-  timeout: 'Stopped at the cap on time. Raise it with --max-time.',
+  'max-time': 'Stopped at the cap on time. Raise it with --max-time.',
   length: "The reply was cut short at the model's output limit.",
   'content-filter': "The reply was stopped by the provider's content filter.",
 };

@@ -6,7 +6,7 @@ import type { HostOptions } from '../host-options.ts';
 import { hostWarner } from '../host-warner.ts';
 import { type ModelOptions, resolveModel } from './model.ts';
 import { capsOf, Run, type Setup } from './run.ts';
-import type { AgentEvent, AgentResult, AskOptions, Caps, Message } from './run-types.ts';
+import type { AgentEvent, AgentResult, AskOptions, Caps, ModelMessage } from './run-types.ts';
 import type { ModelSettings } from './step.ts';
 
 export interface AgentOptions extends HostOptions, ModelOptions, Caps {
@@ -20,7 +20,7 @@ type OutputOf<S> = S extends Schema ? Parsed<S> : undefined;
 /** Questions that build on each other, one at a time. */
 export interface Conversation {
   /** Everything so far, as JSON. Pass it to `agent.conversation` to go on later. */
-  readonly messages: readonly Message[];
+  readonly messages: readonly ModelMessage[];
   /** Runs the model and its tools until it answers or a cap is reached. A failed model request is MODEL_FAILED. */
   ask<const S extends Schema | undefined = undefined>(
     question: string,
@@ -36,7 +36,7 @@ export interface Conversation {
 /** A model with a host's tools. Each `ask` and `stream` starts afresh, and any number may run at once. */
 export interface Agent extends Pick<Conversation, 'ask' | 'stream'>, AsyncDisposable {
   readonly host: Host;
-  conversation(messages?: readonly Message[]): Conversation;
+  conversation(messages?: readonly ModelMessage[]): Conversation;
   /** Cancels what is running, and stops the servers. */
   close(): Promise<void>;
 }
@@ -74,7 +74,7 @@ export async function createAgent(options: AgentOptions): Promise<Agent> {
   };
 }
 
-function conversationOf(setup: Setup, earlier: readonly Message[] = []): Conversation {
+function conversationOf(setup: Setup, earlier: readonly ModelMessage[] = []): Conversation {
   const messages = [...earlier];
   let isBusy = false;
 

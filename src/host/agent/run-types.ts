@@ -11,7 +11,7 @@ export interface Caps {
   /** Input and output tokens over all steps, checked after each. Default 1,000,000. */
   readonly maxTokens?: number;
   /** Time from start to end, waits for the user included. Default ten minutes. */
-  readonly timeoutMs?: number;
+  readonly maxTimeMs?: number;
 }
 
 export interface AskOptions<Output extends Schema | undefined = undefined> extends Caps {
@@ -23,7 +23,7 @@ export interface AskOptions<Output extends Schema | undefined = undefined> exten
 
 /** The model answered, a cap was reached, or the provider cut the reply short (`length`, `content-filter`). */
 export type StopReason =
-  'answer' | 'max-steps' | 'max-tool-calls' | 'max-tokens' | 'timeout' | 'length' | 'content-filter';
+  'answer' | 'max-steps' | 'max-tool-calls' | 'max-tokens' | 'max-time' | 'length' | 'content-filter';
 
 /** As the provider reported it. */
 export interface Usage {
@@ -55,8 +55,8 @@ export type AgentEvent<Output = undefined> =
   | ({ readonly type: 'tool-result' } & ToolCall)
   | { readonly type: 'end'; readonly result: AgentResult<Output> };
 
-/** An AI SDK model message. */
-export interface Message {
+/** One message of a conversation, in the AI SDK's form of the same name. It is plain JSON. */
+export interface ModelMessage {
   readonly role: 'system' | 'user' | 'assistant' | 'tool';
   readonly content: unknown;
 }

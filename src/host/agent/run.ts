@@ -1,4 +1,5 @@
 import type { Progress } from '../../client/api.ts';
+import { checkLimit } from '../../client/failures.ts';
 import { underSignals } from '../../client/signals.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { isObject } from '../../protocol/json.ts';
@@ -9,10 +10,10 @@ import type { ToolOutcome } from '../dispatcher.ts';
 import type { Host } from '../host.ts';
 import { CALL_TOOL, FINAL_ANSWER } from '../own-tools.ts';
 import { type FinalAnswer, finalAnswer } from './final-answer.ts';
-import type { AgentEvent, AskOptions, Caps, Message, StopReason, ToolCall } from './run-types.ts';
+import type { AgentEvent, AskOptions, Caps, ModelMessage, StopReason, ToolCall } from './run-types.ts';
 import { type ModelSettings, type RequestedCall, type Step, takeStep } from './step.ts';
 
-const DEFAULT_CAPS: Required<Caps> = { maxSteps: 20, maxToolCalls: 100, maxTokens: 1_000_000, timeoutMs: 600_000 };
+const DEFAULT_CAPS: Required<Caps> = { maxSteps: 20, maxToolCalls: 100, maxTokens: 1_000_000, maxTimeMs: 600_000 };
 const CHARS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 
@@ -32,8 +33,7 @@ export function capsOf(given: Caps, base = DEFAULT_CAPS): Required<Caps> {
   const caps = { ...base };
   for (const name of Object.keys(base) as (keyof Caps)[]) {
     caps[name] = given[name] ?? base[name];
-    if (!(caps[name] > 0))
-      throw new TielineError('INVALID_OPTION', `${name} must be a number above zero, or Infinity.`);
+    checkLimit(name, caps[name]);
   }
   return caps;
 }
@@ -41,7 +41,7 @@ export function capsOf(given: Caps, base = DEFAULT_CAPS): Required<Caps> {
 /** One question, through as many steps as it takes. However it ends, `history` is one that a provider accepts. */
 export class Run {
   readonly #setup: Setup;
-  readonly #history: Message[];
+  readonly #history: ModelMessage[];
   readonly #caps: Required<Caps>;
   readonly #final: FinalAnswer | undefined;
   readonly #ending = new AbortController();
@@ -54,7 +54,7 @@ export class Run {
   #outputTokens = 0;
   #unreportedTokens = 0;
 
-  constructor(setup: Setup, history: Message[], options: AskOptions<Schema | undefined>) {
+  constructor(setup: Setup, history: ModelMessage[], options: AskOptions<Schema | undefined>) {
     this.#setup = setup;
     this.#history = history;
     this.#caps = capsOf(options, setup.caps);
@@ -64,13 +64,13 @@ export class Run {
 
   async *events(question: string, streaming: boolean): AsyncGenerator<AgentEvent<unknown>, void> {
     const timeout = new TielineError('TIMEOUT', 'The run reached its time cap.');
-    const timer = setTimeout(() => this.#ending.abort(timeout), timerDelay(this.#caps.timeoutMs));
+    const timer = setTimeout(() => this.#ending.abort(timeout), timerDelay(this.#caps.maxTimeMs));
     let stopReason: StopReason;
     try {
       stopReason = yield* this.#loop(question, streaming);
     } catch (error) {
       if (error !== timeout) throw error;
-      stopReason = 'timeout';
+      stopReason = 'max-time';
     } finally {
       clearTimeout(timer);
       this.#ending.abort();
@@ -84,7 +84,7 @@ export class Run {
   async *#loop(question: string, streaming: boolean): AsyncGenerator<AgentEvent<never>, StopReason> {
     const { host, model, settings, instructions } = this.#setup;
     // It joins the history only with the model's reply, so that a request that failed can simply be made again.
-    let said: Message[] = [{ role: 'user', content: question }];
+    let said: ModelMessage[] = [{ role: 'user', content: question }];
     for (;;) {
       this.#signal.throwIfAborted();
       const messages = [...this.#history, ...said];
@@ -215,7 +215,7 @@ function resultMessages(
   calls: readonly RequestedCall[],
   outcomes: readonly ToolCall[],
   withImages: boolean,
-): Message[] {
+): ModelMessage[] {
   const results = calls.map(({ toolCallId, toolName }, index) => {
     return { type: 'tool-result', toolCallId, toolName, output: aiOutput(outcomes[index] as ToolCall, withImages) };
   });
@@ -225,6 +225,6 @@ function resultMessages(
       { type: 'image', image: data, mediaType: mimeType },
     ]),
   );
-  const extra: Message[] = withImages || images.length === 0 ? [] : [{ role: 'user', content: images }];
+  const extra: ModelMessage[] = withImages || images.length === 0 ? [] : [{ role: 'user', content: images }];
   return [{ role: 'tool', content: results }, ...extra];
 }

@@ -4,7 +4,7 @@ import { messageOf, TielineError } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 import { type AiModel, aiDefinition, loadAi } from '../ai-tools.ts';
 import type { ModelTool } from '../catalog.ts';
-import type { AgentEvent, Message } from './run-types.ts';
+import type { AgentEvent, ModelMessage } from './run-types.ts';
 
 /** Passed to the AI SDK with every request. */
 export interface ModelSettings {
@@ -21,7 +21,7 @@ export interface StepRequest {
   readonly model: AiModel;
   readonly settings: ModelSettings;
   readonly system: string;
-  readonly messages: readonly Message[];
+  readonly messages: readonly ModelMessage[];
   readonly tools: readonly ModelTool[];
   readonly streaming: boolean;
   readonly signal: AbortSignal;
@@ -37,7 +37,7 @@ export interface Step {
   readonly text: string;
   readonly calls: readonly RequestedCall[];
   /** The model's own messages, which go back to it unchanged: some carry signatures. */
-  readonly messages: readonly Message[];
+  readonly messages: readonly ModelMessage[];
   readonly finishReason: string;
   readonly inputTokens?: number;
   readonly outputTokens?: number;
