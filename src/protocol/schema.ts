@@ -1,4 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { andThen } from './awaitable.ts';
 import { messageOf, TielineError } from './errors.ts';
 import { type Awaitable, isObject, type JsonObject } from './json.ts';
 import {
@@ -63,10 +64,7 @@ export function compileSchema(schema: Schema, side: 'input' | 'output'): Compile
     const standard = schema['~standard'];
     return {
       json: toJsonSchema(standard, side),
-      validate(value) {
-        const outcome = standard.validate(value);
-        return outcome instanceof Promise ? outcome.then(toValidation) : toValidation(outcome);
-      },
+      validate: (value) => andThen(standard.validate(value), toValidation),
     };
   }
   if (!isObject(schema) || Object.values(schema).some(isStandardSchema)) {

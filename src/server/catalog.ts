@@ -1,4 +1,5 @@
 import { decode, encodeURL } from 'js-base64';
+import { andThen } from '../protocol/awaitable.ts';
 import type { Call } from '../protocol/call.ts';
 import { ErrorCode, invalidParams, ProtocolError } from '../protocol/errors.ts';
 import { type Awaitable, quote } from '../protocol/json.ts';
@@ -30,11 +31,10 @@ export class Catalog {
   resolve(kind: Kind, name: string, call: ServerCall, from = 0): Awaitable<Target | undefined> {
     const source = this.sources[from];
     if (!source) return undefined;
-    const accept = (target: Target | undefined): Awaitable<Target | undefined> =>
-      target && isVisible(target, call) ? target : this.resolve(kind, name, call, from + 1);
     const supplies = source.kinds.includes(kind) || (kind === 'resource' && source.kinds.includes('resourceTemplate'));
-    const found = supplies ? source.resolve(kind, name, call) : undefined;
-    return found instanceof Promise ? found.then(accept) : accept(found);
+    return andThen(supplies ? source.resolve(kind, name, call) : undefined, (target) =>
+      target && isVisible(target, call) ? target : this.resolve(kind, name, call, from + 1),
+    );
   }
 
   /** Answers a list request with one page. */

@@ -1,4 +1,5 @@
-import { type Call, compose, type Handler } from '../protocol/call.ts';
+import { andThen, orElse } from '../protocol/awaitable.ts';
+import { type Call, compose } from '../protocol/call.ts';
 import { ErrorCode, ProtocolError, TielineError, ToolError } from '../protocol/errors.ts';
 import type { Implementation, ServerCapabilities } from '../protocol/features.ts';
 import {
@@ -55,8 +56,9 @@ export class Core {
   readonly #methods = new Map<string, (call: ServerCall) => Awaitable<Result>>();
   readonly #extensions: Extension[] = [];
   readonly #middleware: Middleware[] = [];
-  #pipeline: Handler<ServerCall> = (call) => this.#answer(call);
+  #pipeline = (call: ServerCall): Awaitable<Result> => this.#answer(call);
   #holders = 0;
+  #closed: Promise<void> | undefined;
 
   constructor(options: ServerOptions) {
     const { name, secrets } = options;
@@ -110,10 +112,6 @@ export class Core {
     return capabilitiesOf(this.catalog, this.#extensions, this.#options.changeNotices ?? true);
   }
 
-  get watchTask(): Tasks['watch'] {
-    return this.tasks.watch;
-  }
-
   use(extension: Extension): void {
     for (const [method, handler] of Object.entries(extension.methods ?? {})) {
       if (this.#methods.has(method) || METHODS.get(method)?.runs) {
@@ -125,13 +123,15 @@ export class Core {
       this.#methods.set(method, handler);
     }
     this.#extensions.push(extension);
-    if (extension.middleware) this.#middleware.push(extension.middleware);
-    this.#pipeline = compose(this.#middleware, (call) => this.#answer(call));
+    if (!extension.middleware) return;
+    this.#middleware.push(extension.middleware);
+    this.#pipeline = compose(this.#middleware, async (call) => this.#answer(call));
   }
 
   /** Marks the server as being served. When the last holder lets go, the server closes. */
   hold(): () => Promise<void> {
     this.#holders++;
+    this.#closed = undefined;
     users.get(this.#backend)?.add(this);
     this.tasks.wake();
     // Fetched early, so that sessions and sealed state still open if the backend goes away later.
@@ -142,7 +142,12 @@ export class Core {
 
   async close(): Promise<void> {
     // First, since tasks that are draining still need all the rest.
-    await this.tasks.extension.close?.();
+    await this.tasks.stop();
+    this.#closed ??= this.#closeParts();
+    return this.#closed;
+  }
+
+  async #closeParts(): Promise<void> {
     const closing = [...this.#extensions, ...this.catalog.sources].map(async (part) => part.close?.());
     await Promise.all(closing.map((closed) => closed.catch(this.report)));
     await this.subscriptions.stop();
@@ -151,22 +156,13 @@ export class Core {
     if (!others?.size) await this.#backend.close();
   }
 
-  /** Answers a call. It rejects only with a ProtocolError. */
-  async handle(call: Call, inspect?: Inspect): Promise<Result> {
-    try {
-      const draft = this.#draft(call);
-      try {
-        const admitting = this.#admit(draft, inspect);
-        if (admitting) await admitting;
-      } catch (refusal) {
-        throw await this.refuse(draft, refusal);
-      }
-      const result = await this.#pipeline(draft);
-      if (!isObject(result)) throw noResult(call);
-      return isInputRequired(result) ? await this.#suspend(draft, result) : result;
-    } catch (error) {
-      return failedResult(error, this.report, call);
-    }
+  /** Answers a call, at once if nothing has to be waited for. It fails only with a ProtocolError. */
+  handle(call: Call, inspect?: Inspect): Awaitable<Result> {
+    const draft = this.#draft(call);
+    return orElse(
+      () => andThen(this.#admit(draft, inspect), () => this.#run(draft)),
+      (error) => failedResult(error, this.report, call),
+    );
   }
 
   /** Shows a refusal to the middleware, which may log or count it but cannot overturn it. Resolves to the refusal. */
@@ -205,22 +201,29 @@ export class Core {
     };
   }
 
-  /** Gives the call its target and its operation, or throws the refusal. It is synchronous where it can be. */
-  #admit(call: Draft, inspect: Inspect | undefined): Promise<void> | undefined {
+  #admit(call: Draft, inspect: Inspect | undefined): Awaitable<void> {
+    return orElse(
+      () => this.#prepare(call, inspect),
+      async (refusal) => {
+        throw await this.refuse(call, refusal);
+      },
+    );
+  }
+
+  /** Gives the call its target and its operation, or throws the refusal. */
+  #prepare(call: Draft, inspect: Inspect | undefined): Awaitable<void> {
     const subject = subjectOf(call);
-    if (!subject) return undefined;
+    if (!subject) return;
     const { kind, name, runs } = subject;
-    const proceed = (target: Target | undefined): Promise<void> | undefined => {
+    return andThen(this.catalog.resolve(kind, name, call), (target) => {
       call.target = target;
       authorize(target, kind, name, call);
       inspect?.(target, call);
-      if (!runs) return undefined;
+      if (!runs) return;
       if (call.params.requestState !== undefined) return this.#reopen(call);
       call.operation = new NewOperation(this.limits.operationMs);
-      return undefined;
-    };
-    const found = this.catalog.resolve(kind, name, call);
-    return found instanceof Promise ? found.then(proceed) : proceed(found);
+      return;
+    });
   }
 
   async #reopen(call: Draft): Promise<void> {
@@ -229,7 +232,14 @@ export class Core {
     call.params = { ...call.params, requestState: state };
   }
 
-  async #answer(call: ServerCall): Promise<Result> {
+  #run(call: ServerCall): Awaitable<Result> {
+    return andThen(this.#pipeline(call), (result) => {
+      if (!isObject(result)) throw noResult(call);
+      return isInputRequired(result) ? this.#suspend(call, result) : result;
+    });
+  }
+
+  #answer(call: ServerCall): Awaitable<Result> {
     const { target } = call;
     if (target && call.operation) {
       if (target.price !== undefined && !call.paid) {
@@ -238,7 +248,7 @@ export class Core {
           `${quote(target.name)} has a price, but nothing takes payment. Add the middleware of tieline/x402.`,
         );
       }
-      return await (target.task ? this.tasks.handle(call, target) : target.handle(call));
+      return target.task ? this.tasks.handle(call, target) : target.handle(call);
     }
     const method = this.#methods.get(call.method);
     if (!method) throw methodNotFound(call.method);

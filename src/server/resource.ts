@@ -1,6 +1,6 @@
 import type { Annotations, EmbeddedResource, ResourceContents } from '../protocol/content.ts';
 import { invalidParams, type ProtocolError } from '../protocol/errors.ts';
-import { pick, quote } from '../protocol/json.ts';
+import { type Awaitable, pick, quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { UriTemplate, type VariablesOf } from '../protocol/uri-template.ts';
 import { type CacheHint, checkCacheHint } from './cache-hint.ts';
@@ -51,7 +51,7 @@ export function defineResource<Uri extends string>(
       cacheScope: cache?.scope && !scopes && !visible ? cache.scope : 'private',
     };
 
-    const handle = (call: ServerCall): Promise<Result> => {
+    const handle = (call: ServerCall): Awaitable<Result> => {
       const requested = call.params.uri as string;
       const variables = template ? template.match(requested) : {};
       return Round.run(

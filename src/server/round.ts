@@ -1,3 +1,4 @@
+import { andThen, orElse } from '../protocol/awaitable.ts';
 import { TielineError, ToolError } from '../protocol/errors.ts';
 import { isLogLevel, LOG_LEVELS, type LogLevel } from '../protocol/features.ts';
 import { toFormSchema, withDefaults } from '../protocol/form.ts';
@@ -33,19 +34,19 @@ export class Round implements Context {
   }
 
   /** Runs a handler, and turns what it returns into a result. If it had to wait, the result says for what. */
-  static async run(
+  static run(
     call: ServerCall,
     handler: (ctx: Context) => unknown,
     toResult: (value: unknown) => Awaitable<Result>,
-  ): Promise<Result> {
+  ): Awaitable<Result> {
     const round = new Round(call);
-    let value: unknown;
-    try {
-      value = await handler(round);
-    } catch (error) {
-      if (!round.#opened?.suspended) throw error;
-    }
-    return round.#opened?.suspended ? round.#opened.suspension() : toResult(value);
+    const returned = orElse(
+      () => handler(round),
+      (error) => {
+        if (!round.#opened?.suspended) throw error;
+      },
+    );
+    return andThen(returned, (value) => (round.#opened?.suspended ? round.#opened.suspension() : toResult(value)));
   }
 
   get #journal(): Journal {

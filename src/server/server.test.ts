@@ -3,7 +3,18 @@ import * as v from 'valibot';
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod';
 import { direct } from '../../test/support/direct.ts';
-import { audio, defineTool, embed, image, link, ProtocolError, result, Server, ToolError } from '../index.ts';
+import {
+  audio,
+  defineTool,
+  embed,
+  fetchHandler,
+  image,
+  link,
+  ProtocolError,
+  result,
+  Server,
+  ToolError,
+} from '../index.ts';
 
 const make = (options = {}) => new Server({ name: 'test', version: '1', ...options });
 const textOf = (answer) => answer.content[0].text;
@@ -308,4 +319,21 @@ describe('middleware and Sources', () => {
     expect([textOf(await client.call('shared')), textOf(await client.call('for_a'))]).toEqual(['local', 'mounted']);
     await expect(client.call('for_b')).rejects.toMatchObject({ code: -32602 });
   });
+});
+
+it('waits for a thenable that a handler returns, as the queries of database libraries are', async () => {
+  const server = make();
+  // biome-ignore lint/suspicious/noThenProperty: That is what is being tested.
+  server.tool('query', {}, () => ({ then: (resolve) => resolve('Three rows.') }));
+  expect(textOf(await direct(server).call('query'))).toBe('Three rows.');
+});
+
+it('closes its Sources and extensions once, however often it is closed', async () => {
+  const close = vi.fn();
+  const server = make()
+    .use({ close })
+    .mount({ kinds: [], list: () => [], resolve: () => undefined, close });
+  await Promise.all([fetchHandler(server).close(), server.close()]);
+  await server.close();
+  expect(close).toHaveBeenCalledTimes(2);
 });

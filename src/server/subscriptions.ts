@@ -3,12 +3,12 @@ import type { ServerCapabilities, SubscriptionFilter } from '../protocol/feature
 import { isObject, isStringArray } from '../protocol/json.ts';
 import type { Notification, Result } from '../protocol/json-rpc.ts';
 import { Meta } from '../protocol/meta.ts';
-import type { Task } from '../protocol/tasks.ts';
 import { aborted } from '../protocol/timers.ts';
 import { Broadcast } from '../store/broadcast.ts';
 import type { Store } from '../store/store.ts';
 import { authorize } from './catalog.ts';
 import type { ServerCall } from './server-call.ts';
+import type { Source } from './source.ts';
 import { onTokenExpiry } from './token-expiry.ts';
 
 const LISTS = ['tools', 'prompts', 'resources'] as const;
@@ -18,8 +18,7 @@ export type Topic = (typeof LISTS)[number] | `resource:${string}`;
 
 export interface Watchable {
   readonly capabilities: ServerCapabilities;
-  /** Reports each change of a task until the call's signal aborts. Resolves to whether the caller has such a task. */
-  watchTask(taskId: string, call: ServerCall, changed: (task: Task) => void): Promise<boolean>;
+  readonly tasks: Pick<NonNullable<Source['tasks']>, 'watch'>;
 }
 
 /** Change notices, from whichever replica saw the change to every `subscriptions/listen`. */
@@ -101,7 +100,7 @@ export class Subscriptions {
       this.#watchResource(uri, call, () => send({ method: 'notifications/resources/updated', params: { uri } })),
     );
     const taskIds = await filter(wanted.taskIds, (id) =>
-      server.watchTask(id, call, (task) => send({ method: 'notifications/tasks', params: { ...task } })),
+      server.tasks.watch(id, call, (task) => send({ method: 'notifications/tasks', params: { ...task } })),
     );
     return {
       ...honoured,

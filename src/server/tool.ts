@@ -1,3 +1,4 @@
+import { andThen, orElse } from '../protocol/awaitable.ts';
 import { TielineError, ToolError } from '../protocol/errors.ts';
 import type { CallToolResult, ToolAnnotations } from '../protocol/features.ts';
 import { headerParams } from '../protocol/headers.ts';
@@ -71,7 +72,7 @@ export function defineTool<
     const run = (call: ServerCall, args: Validation): Awaitable<Result> => {
       if (args.problem !== undefined) return errorResult(`Invalid arguments for ${name}. ${args.problem}`);
       if (task && task.start !== 'manual' && canStartTask(call)) return { resultType: 'task' };
-      return Round.run(call, (ctx) => handler(args.value as never, ctx), toResult).catch(readableError);
+      return orElse(() => Round.run(call, (ctx) => handler(args.value as never, ctx), toResult), readableError);
     };
     const outputSchema = output && (describesObject(output.json) ? { type: 'object', ...output.json } : output.json);
     return {
@@ -87,10 +88,7 @@ export function defineTool<
       ...pick(options, [...ACCESS, 'price']),
       task,
       parse: input.validate,
-      handle(call) {
-        const args = input.validate(call.params.arguments ?? {});
-        return args instanceof Promise ? args.then((checked) => run(call, checked)) : run(call, args);
-      },
+      handle: (call) => andThen(input.validate(call.params.arguments ?? {}), (args) => run(call, args)),
     };
   });
 }

@@ -1,4 +1,6 @@
+import { andThen } from '../protocol/awaitable.ts';
 import type { Call } from '../protocol/call.ts';
+import type { Awaitable } from '../protocol/json.ts';
 import type { RequestMessage, Result } from '../protocol/json-rpc.ts';
 import { Meta, readClient } from '../protocol/meta.ts';
 import { METHODS } from '../protocol/methods.ts';
@@ -14,16 +16,16 @@ export interface Served {
   readonly revisions: readonly string[];
 }
 
-/** Answers a request of 2026-07-28, and gives the result the fields that every result of that revision has. */
-export async function answer(
-  { core, revisions }: Served,
+/** Answers a request of 2026-07-28. */
+export function answer(
+  served: Served,
   request: RequestMessage,
   flight: Flight,
   origin: Origin,
   inspect?: Inspect,
-): Promise<Result> {
+): Awaitable<Result> {
   const { id, method, params = {} } = request;
-  const client = readClient(params._meta, revisions);
+  const client = readClient(params._meta, served.revisions);
   const call = {
     id,
     method,
@@ -34,8 +36,11 @@ export async function answer(
     cancellation: flight,
     notify: flight.notify,
   };
-  const result = await core.handle(call, inspect);
+  return andThen(served.core.handle(call, inspect), (result) => withCommonFields(served, method, result));
+}
 
+/** The result with the fields that every result of its kind has. */
+function withCommonFields({ core, revisions }: Served, method: string, result: Result): Result {
   // A copy, since a handler may give the same object to every caller.
   const whole: Result = Object.assign({ resultType: 'complete' }, result);
   whole.resultType ??= 'complete';

@@ -1,4 +1,5 @@
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
+import type { Awaitable } from '../protocol/json.ts';
 import {
   errorResponse,
   idOf,
@@ -17,7 +18,7 @@ import { Outbox, type Sink } from './outbox.ts';
 /** Takes what a connection receives from a client of another era. */
 export interface ConnectionAdapter {
   claims(request: RequestMessage): boolean;
-  answer(request: RequestMessage, flight: Flight, origin: Origin): Promise<Result>;
+  answer(request: RequestMessage, flight: Flight, origin: Origin): Awaitable<Result>;
   /** A response or a notification. */
   receive(message: Message): void;
   /** Returns false if this client may not send batches. */
@@ -126,10 +127,12 @@ export class Connection implements Reply {
     const { id, method } = request;
     const adapter = this.#adapter?.claims(request) ? this.#adapter : undefined;
     const flight = new Flight(id, reply, method === 'subscriptions/listen');
-    const work = (): Promise<Result> =>
+    const work = (): Awaitable<Result> =>
       adapter ? adapter.answer(request, flight, origin) : answer(this.#options, request, flight, origin);
+    const answered = this.#flights.run(flight, work);
+    if (!flight.waits) return;
     this.#byId.set(id, flight);
-    void this.#flights.run(flight, work).then(() => {
+    void answered.then(() => {
       if (this.#byId.get(id) !== flight) return;
       this.#byId.delete(id);
       // There is no stream of its own to close, so the end of a subscription is announced.

@@ -1,5 +1,7 @@
+import { isPending, orElse } from '../protocol/awaitable.ts';
 import type { Caller } from '../protocol/call.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
+import type { Awaitable } from '../protocol/json.ts';
 import { errorResponse, idOf, isRequest, toMessage } from '../protocol/json-rpc.ts';
 import type { Core } from '../server/core.ts';
 import { toProtocolError } from '../server/failure.ts';
@@ -80,7 +82,7 @@ export class Endpoint implements Served, ReplySettings {
       if (exchange.method === 'OPTIONS') return exchange.send(204, { ...reply.headers, ...preflightHeaders(exchange) });
 
       const identified = this.auth && this.#authenticate(this.auth, exchange);
-      const caller = identified instanceof Promise ? await identified : identified;
+      const caller = isPending(identified) ? await identified : identified;
       if (exchange.method === 'POST') {
         checkContentType(exchange.header('content-type'));
         body = await exchange.json(this.limits.messageBytes);
@@ -149,18 +151,15 @@ export class Endpoint implements Served, ReplySettings {
     exchange.send(found?.status ?? 404, { ...cors, ...found?.headers }, found?.body);
   }
 
-  #authenticate(auth: Auth, exchange: Exchange): Caller | Promise<Caller> {
-    const refuse = (error: unknown): never => {
-      if (error instanceof ProtocolError) throw error;
-      this.core.report(error);
-      throw unavailable('The server cannot check credentials just now. Try again shortly.');
-    };
-    try {
-      const caller = auth.authenticate(exchange);
-      return caller instanceof Promise ? caller.catch(refuse) : caller;
-    } catch (error) {
-      return refuse(error);
-    }
+  #authenticate(auth: Auth, exchange: Exchange): Awaitable<Caller> {
+    return orElse(
+      () => auth.authenticate(exchange),
+      (error) => {
+        if (error instanceof ProtocolError) throw error;
+        this.core.report(error);
+        throw unavailable('The server cannot check credentials just now. Try again shortly.');
+      },
+    );
   }
 }
 

@@ -1,4 +1,6 @@
+import { isPending } from '../protocol/awaitable.ts';
 import { ErrorCode, type HttpStatus, ProtocolError } from '../protocol/errors.ts';
+import type { Awaitable } from '../protocol/json.ts';
 import {
   errorResponse,
   type Message,
@@ -27,6 +29,8 @@ export class Flight {
   readonly listening: boolean;
   /** Its place among the flights that it belongs to. */
   slot = -1;
+  /** Whether its work had to wait for something. Otherwise it is done before any other message is read. */
+  waits = false;
   #controller: AbortController | undefined;
   #open = true;
 
@@ -89,7 +93,7 @@ export class Flights {
   }
 
   /** Answers the flight with what `work` gives, or refuses it. It never rejects. */
-  async run(flight: Flight, work: () => Promise<Result | undefined>): Promise<void> {
+  async run(flight: Flight, work: () => Awaitable<Result | undefined>): Promise<void> {
     const refusal = this.#refusal(flight);
     if (refusal) return flight.fail(refusal);
     const { load, report } = this.#core;
@@ -97,7 +101,10 @@ export class Flights {
     load[counter]++;
     flight.slot = this.#all.push(flight) - 1;
     try {
-      flight.finish(await work());
+      const outcome = work();
+      flight.waits = isPending(outcome);
+      // Even what is ready is sent only after the requests that came with it are in, or its size could get them refused.
+      flight.finish(await outcome);
     } catch (error) {
       try {
         flight.fail(toProtocolError(error, report));

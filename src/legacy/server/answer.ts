@@ -1,12 +1,13 @@
+import { andThen, orElse } from '../../protocol/awaitable.ts';
 import type { Call } from '../../protocol/call.ts';
 import { ErrorCode, invalidParams, ProtocolError } from '../../protocol/errors.ts';
 import { isLogLevel, LOG_LEVELS, type Tool } from '../../protocol/features.ts';
 import { type InputRequiredResult, isInputRequired } from '../../protocol/input.ts';
-import { isObject, omit } from '../../protocol/json.ts';
+import { type Awaitable, isObject, omit } from '../../protocol/json.ts';
 import type { RequestMessage, Result } from '../../protocol/json-rpc.ts';
 import { Meta } from '../../protocol/meta.ts';
 import { errorResult } from '../../server/content.ts';
-import { type Core, type Inspect, methodNotFound } from '../../server/core.ts';
+import { type Core, methodNotFound } from '../../server/core.ts';
 import { failedResult } from '../../server/failure.ts';
 import { tooManyItems } from '../../server/subscriptions.ts';
 import type { Origin } from '../../transport/answer.ts';
@@ -25,13 +26,13 @@ export function hasModernMeta(message: unknown): boolean {
 }
 
 /** Answers a request within a session. It is a client of the core: it plays the rounds that a modern client would. */
-export async function answerLegacy(
+export function answerLegacy(
   core: Core,
   session: Session,
   request: RequestMessage,
   flight: Flight,
   origin: Origin,
-): Promise<Result> {
+): Awaitable<Result> {
   const { id, method, params = {} } = request;
   const { protocolVersion, capabilities, info } = session.client;
   const call: Call = {
@@ -47,20 +48,23 @@ export async function answerLegacy(
     cancellation: flight,
     notify: (notification) => flight.notify(downgradeNotification(notification, protocolVersion)),
   };
+  return orElse(
+    () => SESSION_METHODS.get(method)?.(call, session, core) ?? askCore(core, session, flight, call),
+    (error) => downgradeError(error, method),
+  );
+}
+
+function askCore(core: Core, session: Session, flight: Flight, call: Call): Awaitable<Result> {
+  const { method } = call;
+  if (MODERN_ONLY.test(method)) throw methodNotFound(method);
   let tool: Tool | undefined;
-  const inspect: Inspect = (target) => {
+  const first = core.handle(call, (target) => {
     if (target.kind === 'tool') tool = target.definition;
-  };
-  try {
-    const own = SESSION_METHODS.get(method);
-    if (own) return await own(call, session, core);
-    if (MODERN_ONLY.test(method)) throw methodNotFound(method);
-    let result = await core.handle(call, inspect);
-    if (isInputRequired(result)) result = await playRounds(core, session, flight, call, result);
-    return downgradeResult(method, result, protocolVersion, tool);
-  } catch (error) {
-    return downgradeError(error, method);
-  }
+  });
+  const last = andThen(first, (result) =>
+    isInputRequired(result) ? playRounds(core, session, flight, call, result) : result,
+  );
+  return andThen(last, (result) => downgradeResult(method, result, session.client.protocolVersion, tool));
 }
 
 async function playRounds(

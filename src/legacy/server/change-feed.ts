@@ -69,8 +69,9 @@ export class ChangeFeed {
         notify,
       };
       // A listen that is refused has nobody to be reported to. The session simply gets no notices from it.
+      const listen = async (): Promise<unknown> => this.#core.handle(call);
       const ended = (): void => resolve();
-      this.#core.handle(call).then(ended, ended);
+      listen().then(ended, ended);
     });
     return { controller, ready };
   }

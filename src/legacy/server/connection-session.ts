@@ -1,4 +1,5 @@
 import { ErrorCode, ProtocolError, ToolError } from '../../protocol/errors.ts';
+import type { Awaitable } from '../../protocol/json.ts';
 import type { Message, RequestId, RequestMessage, ResponseMessage, Result } from '../../protocol/json-rpc.ts';
 import { MODERN_REVISION } from '../../protocol/meta.ts';
 import { methodNotFound } from '../../server/core.ts';
@@ -37,12 +38,12 @@ export class ConnectionSession implements ConnectionAdapter {
     );
   }
 
-  answer(request: RequestMessage, flight: Flight, origin: Origin): Promise<Result> {
+  answer(request: RequestMessage, flight: Flight, origin: Origin): Awaitable<Result> {
     if (request.method === 'initialize') return this.#initialize(request, flight, origin);
     // A client that does not wait for its `initialize` to be answered still gets its answers in order.
     if (this.#initializing) return this.#initializing.then(() => this.answer(request, flight, origin));
     if (this.#session) return answerLegacy(this.#served.core, this.#session, request, flight, origin);
-    if (request.method === 'ping') return Promise.resolve({});
+    if (request.method === 'ping') return {};
     throw request.method === 'server/discover'
       ? methodNotFound(request.method)
       : new ProtocolError(ErrorCode.InvalidRequest, 'Send initialize first.');

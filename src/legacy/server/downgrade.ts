@@ -16,8 +16,11 @@ import { type Feature, has, type LegacyRevision } from '../revisions.ts';
 
 /** Drops each field whose feature the revision lacks. */
 function without<T extends object>(value: T, revision: LegacyRevision, fields: Readonly<Record<string, Feature>>): T {
-  const lacking = Object.keys(fields).filter((field) => field in value && !has(revision, fields[field] as Feature));
-  return lacking.length > 0 ? omit(value, lacking) : value;
+  let kept = value;
+  for (const field in fields) {
+    if (field in value && !has(revision, fields[field] as Feature)) kept = omit(kept, [field]);
+  }
+  return kept;
 }
 
 const ITEM_FIELDS = { title: 'titles', icons: 'icons', _meta: 'itemMeta' } as const;

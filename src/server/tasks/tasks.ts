@@ -39,7 +39,6 @@ export class Tasks {
         'tasks/update': async (call) => (await this.#askSources(call)) ?? this.#update(call),
         'tasks/cancel': async (call) => (await this.#askSources(call)) ?? this.#cancel(call),
       },
-      close: () => this.#worker.stop(),
     };
   }
 
@@ -58,6 +57,10 @@ export class Tasks {
 
   async work(concurrency?: number): Promise<void> {
     await this.#worker.start(resolveTaskSettings({ concurrency }, this.#settings));
+  }
+
+  stop(): Promise<void> {
+    return this.#worker.stop();
   }
 
   /** Runs a tool that may become a task. It asks to, with a `task` result that has its state and no id yet. */
