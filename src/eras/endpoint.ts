@@ -1,6 +1,6 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
-import { checkKeys } from '../server/definition.ts';
 import { coreOf, type Server } from '../server/server.ts';
 import { Endpoint } from '../transport/endpoint.ts';
 import { HTTP_OPTION_KEYS, type HttpOptions } from '../transport/http-options.ts';

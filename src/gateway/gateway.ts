@@ -1,8 +1,8 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray, omit, pick, quote } from '../protocol/json.ts';
 import { within } from '../protocol/timers.ts';
 import { VERSION } from '../protocol/version.ts';
-import { checkKeys } from '../server/definition.ts';
 import { INFO_KEYS } from '../server/options.ts';
 import { Server } from '../server/server.ts';
 import { FEATURES, type GatewayOptions, POOL_KEYS, QUESTIONS, UPSTREAM_KEYS, type UpstreamOptions } from './options.ts';

@@ -1,7 +1,7 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isStringArray, type JsonObject } from '../protocol/json.ts';
 import { within } from '../protocol/timers.ts';
-import { checkKeys } from '../server/definition.ts';
 import type { Extension, Middleware, ServerCall } from '../server/server-call.ts';
 import { type AuditEntry, addError, addResult, describeCall, redactedArguments } from './audit-entry.ts';
 import { LineWriter } from './line-writer.ts';

@@ -1,4 +1,4 @@
-import { checkKeys } from '../server/definition.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import type { Middleware } from '../server/server-call.ts';
 import { tooMany } from './rate-limit.ts';
 import { checkAmount, type Selection, selector } from './selection.ts';

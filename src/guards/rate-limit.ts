@@ -1,5 +1,5 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
-import { checkKeys } from '../server/definition.ts';
 import type { Middleware, Operation, ServerCall } from '../server/server-call.ts';
 import type { Store } from '../store/store.ts';
 import { checkAmount, type Selection, selector } from './selection.ts';

@@ -1,7 +1,7 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { within } from '../protocol/timers.ts';
-import { checkKeys } from '../server/definition.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
 import { checkAmount, type Selection, selector } from './selection.ts';
 

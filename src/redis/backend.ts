@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from 'node:tls';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
-import { checkKeys } from '../server/definition.ts';
 import type { Backend } from '../store/backend.ts';
 import { parseAddress } from './address.ts';
 import type { Settings } from './connection.ts';

@@ -1,5 +1,5 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
-import { checkKeys } from './definition.ts';
 
 export interface CacheHint {
   /** How long a client may keep the answer without asking again. Default 0. */

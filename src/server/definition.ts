@@ -1,4 +1,5 @@
 // What the definitions of tools, resources and prompts have in common.
+import { checkKeys } from '../protocol/check-keys.ts';
 import type { Icon } from '../protocol/content.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray, type JsonObject, quote } from '../protocol/json.ts';
@@ -49,16 +50,6 @@ export function define<T>(
       { cause },
     );
   }
-}
-
-/** A misspelt option would otherwise be a schema or a scope that silently does nothing. */
-export function checkKeys(options: object, known: readonly string[]): void {
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined)
-    throw new TielineError(
-      'INVALID_OPTION',
-      `There is no option ${quote(unknown)}. The options are ${known.join(', ')}.`,
-    );
 }
 
 /** Compiles one of a definition's schemas, and says which in the error. */

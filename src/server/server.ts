@@ -1,10 +1,10 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { isImplementation } from '../protocol/meta.ts';
 import { LISTS } from '../protocol/methods.ts';
 import type { Schema } from '../protocol/schema.ts';
 import { checkCacheHint } from './cache-hint.ts';
 import { Core } from './core.ts';
-import { checkKeys } from './definition.ts';
 import { OPTION_KEYS, type ServerOptions } from './options.ts';
 import { definePrompt, type PromptHandler, type PromptOptions } from './prompt.ts';
 import { defineResource, type ResourceHandler, type ResourceOptions } from './resource.ts';

@@ -1,9 +1,9 @@
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { Tool } from '../protocol/features.ts';
 import { quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { errorResult } from '../server/content.ts';
-import { checkKeys } from '../server/definition.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
 import type { Price } from '../server/source.ts';
 import { toDollars, toUnits } from './amount.ts';

@@ -1,11 +1,11 @@
 import { tell, warner } from '../client/callbacks.ts';
 import type { ClientCall, ClientMiddleware } from '../client/connection.ts';
 import { backoffMs, hasCode } from '../client/failures.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { type Awaitable, isObject, type JsonObject, quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { sleep } from '../protocol/timers.ts';
-import { checkKeys } from '../server/definition.ts';
 import { Allowance, type Budget, refusal } from './budget.ts';
 import { type Answer, type Challenge, challengeIn, exchange, type Next, receiptIn, type Tender } from './exchange.ts';
 import { x402Evm } from './peers.ts';

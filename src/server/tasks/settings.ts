@@ -1,5 +1,5 @@
+import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
-import { checkKeys } from '../definition.ts';
 import type { TaskOptions } from '../source.ts';
 
 export interface TaskSettings {
