@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { usageError } from './exit.ts';
+import { splitPair } from './flag-values.ts';
 
 /** A program to start. */
 export interface CommandLine {
@@ -27,7 +28,7 @@ export function splitCommandLine(line: string, platform: NodeJS.Platform = proce
   const first = words.findIndex(({ start }) => !ASSIGNMENT.test(line.slice(start)));
   const [command, ...args] = first < 0 ? [] : words.slice(first).map(({ text }) => text);
   if (!command) throw usageError("SERVER names no command. Give a URL, or a command line such as 'node server.js'.");
-  const env = words.slice(0, first).map(({ text }) => text.split(/=(.*)/s, 2));
+  const env = words.slice(0, first).map(({ text }) => splitPair(text));
   return { command, args, env: Object.fromEntries(env) };
 }
 

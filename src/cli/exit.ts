@@ -1,10 +1,11 @@
 import { CommanderError } from 'commander';
 import { messageOf, ProtocolError, TielineError } from '../protocol/errors.ts';
+import { withFlagNames } from './flag-names.ts';
 import { note, paintNote, safe, safeJson, safeLine } from './terminal/output.ts';
 
 export const ExitCode = {
   Success: 0,
-  /** The tool reported an error, or a check found one. */
+  /** The work was done, and its outcome is bad: the tool reported an error, a check found one, or a cap was reached. */
   ReportedError: 1,
   Usage: 2,
   /** The connection or the protocol failed. */
@@ -59,9 +60,4 @@ export function describeFailure(error: unknown): string {
       text += '\nIf its certificate comes from an authority of your own, name that with --ca FILE.';
   }
   return withFlagNames(text);
-}
-
-/** The library names its own option, which here is a flag. */
-export function withFlagNames(text: string): string {
-  return text.replace(/`(maxT|t)imeoutMs`/g, '--timeout');
 }

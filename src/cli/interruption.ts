@@ -14,7 +14,7 @@ export function interruption(): AbortSignal {
   return controller.signal;
 }
 
-/** Does what Ctrl-C does. While a form is open, the terminal sends that as a key and not as a signal. */
+/** Does what Ctrl-C does. */
 export function interrupt(): void {
   if (controller?.signal.aborted) process.exit(ExitCode.Interrupted);
   controller?.abort(interruptedError());

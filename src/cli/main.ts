@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { VERSION } from '../protocol/version.ts';
 import { COMMANDS } from './command-table.ts';
 import { ExitCode, reportFailure } from './exit.ts';
+import { setRunningCommand } from './flag-names.ts';
 import { safe } from './terminal/output.ts';
 
 const QUOTE_IT = "A command line goes in one quoted argument, as in 'node server.js'.";
@@ -15,6 +16,7 @@ const program = new Command('tieline')
   .version(VERSION)
   .enablePositionalOptions()
   .exitOverride()
+  .hook('preAction', (_program, command) => setRunningCommand(command))
   .configureOutput({ outputError: (text, write) => write(safe(text)) })
   .addHelpText(
     'after',
@@ -26,8 +28,8 @@ Examples:
   tieline call 'node shop.js' check_stock sku=TENT-2P
   tieline help call
 
-Exit codes: 0 success, 1 the tool reported an error, 2 wrong usage,
-3 connection or protocol failure.`,
+Exit codes: 0 success, 1 the tool or a check reported an error, 2 wrong usage,
+3 connection or protocol failure, 130 Ctrl-C.`,
   );
 
 // A reader that leaves early, as `head` does, is no failure, and the command must still end its servers.

@@ -24,19 +24,26 @@ export function referenced({ $ref }: JsonObject, root: JsonObject): unknown {
 
 /** The names of the JSON types that a schema mentions. It is empty if the schema admits anything. */
 export function typesOf(schema: unknown, root: JsonObject): Set<unknown> {
-  const named = partsOf(schema, root).flatMap(
-    (part) => part.type ?? (part.properties ? 'object' : part.items ? 'array' : constantsOf(part).map(jsonTypeOf)),
-  );
+  const named = partsOf(schema, root).flatMap((part) => ownTypeOf(part) ?? constantsOf(part).map(jsonTypeOf));
   return new Set(named);
 }
 
+/** The `type` of this very schema, or the one that its other keywords imply. */
+export function ownTypeOf({ type, properties, items }: JsonObject): unknown {
+  if (type) return type;
+  if (properties) return 'object';
+  return items ? 'array' : undefined;
+}
+
 export function jsonTypeOf(value: unknown): string {
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
 }
 
 /** The values in the `enum` or `const` of this very schema. */
 export function constantsOf(schema: JsonObject): unknown[] {
-  return Array.isArray(schema.enum) ? schema.enum : 'const' in schema ? [schema.const] : [];
+  if (Array.isArray(schema.enum)) return schema.enum;
+  return 'const' in schema ? [schema.const] : [];
 }
 
 /** Every property that an object may have. One that several branches describe gets the union of their schemas. */
@@ -53,4 +60,15 @@ export function propertiesOf(root: JsonObject): Map<string, unknown> {
 /** The names that this very schema requires. */
 export function requiredOf({ required }: { required?: unknown }): Set<unknown> {
   return new Set(Array.isArray(required) ? required : []);
+}
+
+/** The names that an object needs whichever branch of a union it takes. */
+export function alwaysRequired(root: JsonObject): Set<unknown> {
+  const own = (part: unknown): unknown[] =>
+    isObject(part) ? [part, referenced(part, root)].filter(isObject).flatMap((each) => [...requiredOf(each)]) : [];
+  const inEveryBranch = [root.anyOf, root.oneOf].filter(Array.isArray).flatMap((branches) => {
+    const [first = [], ...others] = branches.map(own);
+    return first.filter((name) => others.every((names) => names.includes(name)));
+  });
+  return new Set([...[root, root.allOf].flat().flatMap(own), ...inEveryBranch]);
 }

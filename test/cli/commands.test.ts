@@ -116,6 +116,19 @@ test.each(['inspect', 'check'])('%s hides a key that the server repeats in its r
   expect(stdout + stderr).toContain('Bad key: unknown, [hidden]');
 });
 
+test('--header reads a variable, and names one that is not set', async () => {
+  const intercept = ({ headers }) => [403, {}, `Team ${headers['x-team']}`];
+  using plain = await plainHttpServer({ intercept });
+  const args = ['inspect', plain.url, '-H', `X-Team: \${TEAM}`];
+  expect((await start(args, { env: { TEAM: 'joiners' } }).done).stderr).toContain('Team joiners');
+  expect(await tieline(...args)).toMatchObject({ code: 2, stderr: expect.stringContaining('variable TEAM') });
+});
+
+test("an error hides the URL's query, which may hold a key under any name", async () => {
+  using plain = await plainHttpServer({ intercept: () => [403, {}, 'No /mcp?k=abcd9876 here'] });
+  expect((await tieline('inspect', `${plain.url}?k=abcd9876`)).stderr).toContain('No /mcp?k=[hidden] here');
+});
+
 describe('with no terminal, a question', () => {
   test.each(['2026-07-28', '2025-06-18'])('ends the command and says how to answer, on %s', async (revision) => {
     const { code, stdout, stderr } = await tieline('call', url, 'enrol', '--protocol', revision);
@@ -207,6 +220,10 @@ test.each([
   [2, ['call', url, 'echo_order', 'sku=a', 'cuont=1'], 'Did you mean "count"?'],
   [2, ['call', url, 'echo_order', '--args', '{"sku" 1}'], 'line 1, column 8'],
   [2, ['call', url, 'enrol', '--answer', '{"name":"Ada","age":3}'], 'age:'],
+  [2, ['call', url, 'echo_order', '--args', '{"sku":"a","sku":"b"}'], 'gives "sku" again'],
+  [2, ['call', url, 'echo_order', '--args', `{"box":${'['.repeat(20_000)}`], 'nests more than 1000 deep'],
+  [2, ['ui', url, `${url}/other`, '-H', 'X-Key: one'], 'would go to every one'],
+  [2, ['login', url, '--key-id', 'k1'], '--key-id needs --private-key'],
   [2, ['read', url, 'shop://pln'], 'Did you mean "shop://plan"?'],
   [2, ['inspect', 'node', 'server.js'], 'one quoted argument'],
   [2, ['check', fileURLToPath(import.meta.url)], 'is a script'],

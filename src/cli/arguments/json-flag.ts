@@ -1,10 +1,13 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { createReadStream } from 'node:fs';
+import { getNodeValue, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { messageOf } from '../../protocol/errors.ts';
-import { isObject, type JsonObject } from '../../protocol/json.ts';
+import { type JsonObject, quote } from '../../protocol/json.ts';
 import { usageError } from '../exit.ts';
 import { refuseRounding } from './typed-value.ts';
+
+const MAX_BYTES = 64 * 1024 * 1024;
+const MAX_DEPTH = 1000;
+const SYNTAX = { allowTrailingComma: true };
 
 /**
  * The object that a flag gives: as JSON, as a file (`FILE` or `@FILE`), or on stdin (`-`).
@@ -15,11 +18,24 @@ export async function readJsonFlag(flag: string, value: string): Promise<JsonObj
   const path = value.replace(/^@/, '');
   if (path === '-' && process.stdin.isTTY)
     throw usageError(`${flag} - reads stdin, but nothing is piped in. Pipe JSON in, or name a file.`);
-  const bytes = await (path === '-' ? buffer(process.stdin) : readFile(path)).catch((error: unknown) => {
+  const bytes = await readBounded(path).catch((error: unknown) => {
     throw usageError(`${flag} takes a JSON object, a file, or - for stdin. As a file: ${messageOf(error)}`);
   });
   const source = path === '-' ? 'stdin' : path;
+  if (!bytes) throw usageError(`${source} is larger than 64 MiB, the most that ${flag} reads. Send less in one call.`);
   return parseObject(decode(bytes, source), source);
+}
+
+/** Undefined if there is too much. */
+async function readBounded(path: string): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+    size += chunk.length;
+    if (size > MAX_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 function decode(bytes: Uint8Array, source: string): string {
@@ -31,18 +47,44 @@ function decode(bytes: Uint8Array, source: string): string {
 }
 
 function parseObject(text: string, source: string): JsonObject {
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true });
-  const [first] = errors;
-  if (first) {
-    const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
-    const place = `line ${lines.length}, column ${(lines.at(-1) as string).length + 1}`;
-    const flaw = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
-    throw usageError(
-      `${source} is not valid JSON at ${place}: ${flaw.toLowerCase()}. Give an object, as in {"key": "value"}.`,
-    );
-  }
-  if (!isObject(value)) throw usageError(`${source} must hold a JSON object, as in {"key": "value"}.`);
+  refuseFlaws(text, source);
   refuseRounding(text, source);
-  return value;
+  const root = parseTree(text, [], SYNTAX);
+  if (root?.type !== 'object') throw usageError(`${source} must hold a JSON object, as in {"key": "value"}.`);
+  return getNodeValue(root);
+}
+
+/** Throws at the first syntax error, at a key that one object gives twice, and past the greatest depth. */
+function refuseFlaws(text: string, source: string): void {
+  const place = (line: number, column: number): string => `line ${line + 1}, column ${column + 1}`;
+  /** The keys so far of each object or list that is open. */
+  const open: Set<string>[] = [];
+  const begin = (): void => {
+    if (open.push(new Set()) > MAX_DEPTH) throw usageError(`${source} nests more than ${MAX_DEPTH} deep. Flatten it.`);
+  };
+  const end = (): void => void open.pop();
+  visit(
+    text,
+    {
+      onObjectBegin: begin,
+      onArrayBegin: begin,
+      onObjectEnd: end,
+      onArrayEnd: end,
+      onObjectProperty(key, _offset, _length, line, column) {
+        const keys = open.at(-1);
+        if (keys?.has(key))
+          throw usageError(`${source} gives ${quote(key)} again at ${place(line, column)}. Remove one.`);
+        keys?.add(key);
+      },
+      onError(code, _offset, _length, line, column) {
+        const flaw = printParseErrorCode(code)
+          .replace(/\B[A-Z]/g, ' $&')
+          .toLowerCase();
+        throw usageError(
+          `${source} is not valid JSON at ${place(line, column)}: ${flaw}. Give an object, as in {"key": "value"}.`,
+        );
+      },
+    },
+    SYNTAX,
+  );
 }

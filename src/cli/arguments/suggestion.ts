@@ -29,8 +29,10 @@ export function suggestion(typed: string, known: readonly string[]): string {
   return `It has: ${safeLine(known.slice(0, MOST_LISTED).join(', '), 1000)}${more}.`;
 }
 
-/** The usage error, with a suggestion, for a name that is not among those that the server lists. */
-export function notListed(kind: string, name: string, items: readonly { name: string }[]): Error {
+/** The item of this name in a server's list. If there is none, it throws a usage error with a suggestion. */
+export function findListed<Item extends { name: string }>(kind: string, name: string, items: readonly Item[]): Item {
+  const found = items.find((item) => item.name === name);
+  if (found) return found;
   const names = items.map((item) => item.name);
-  return usageError(`The server has no ${kind} ${quote(name)}. ${suggestion(name, names)}`);
+  throw usageError(`The server has no ${kind} ${quote(name)}. ${suggestion(name, names)}`);
 }

@@ -1,9 +1,10 @@
 import type { Prompt, Tool } from '../../protocol/features.ts';
 import { isObject, type JsonObject, quote } from '../../protocol/json.ts';
 import { usageError } from '../exit.ts';
-import { partsOf, propertiesOf } from '../schema-shape.ts';
+import { splitPair } from '../flag-values.ts';
+import { alwaysRequired, partsOf, propertiesOf } from '../schema-shape.ts';
 import { safeLine, warn } from '../terminal/output.ts';
-import { alwaysRequired, parametersOf } from '../terminal/signature.ts';
+import { parametersOf } from '../terminal/signature.ts';
 import { closest, suggestion } from './suggestion.ts';
 import { typedValue } from './typed-value.ts';
 
@@ -13,7 +14,7 @@ export type Pairs = ReadonlyMap<string, readonly string[]>;
 export function parsePairs(words: readonly string[]): Pairs {
   const pairs = new Map<string, string[]>();
   for (const word of words) {
-    const [key, text] = word.split(/=(.*)/s, 2);
+    const [key, text] = splitPair(word);
     if (!key || text === undefined) {
       const fix = word.startsWith('{')
         ? 'Give JSON with --args.'
@@ -52,11 +53,10 @@ export function typedArguments(tool: Pick<Tool, 'name' | 'inputSchema'>, pairs: 
     if (!properties.has(key) && (!takesAnyKey || closest(key, absent))) warn(unknownKey(key));
   }
 
-  const missing = [...alwaysRequired(root, root)].filter((key) => !Object.hasOwn(args, String(key)));
+  const missing = [...alwaysRequired(root)].filter((key) => !Object.hasOwn(args, String(key)));
   if (missing.length > 0 && !given) {
-    const signature = `${safeLine(tool.name)}(${parametersOf(root)
-      .map(({ declaration }) => declaration)
-      .join(', ')})`;
+    const declarations = parametersOf(root).map(({ declaration }) => declaration);
+    const signature = `${tool.name}(${declarations.join(', ')})`;
     const needed = missing.map((key) => `${safeLine(key)}=…`).join(' ');
     throw usageError(`${safeLine(tool.name)} needs ${needed}\n  ${safeLine(signature, 600)}`);
   }

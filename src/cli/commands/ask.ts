@@ -1,8 +1,8 @@
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { omit } from '../../protocol/json.ts';
-import { addExamples } from '../examples.ts';
 import { ExitCode, usageError } from '../exit.ts';
+import { addExamples } from '../help.ts';
 import { type AgentFlags, addAgentFlags, startAgent } from '../host/agent-flags.ts';
 import { callLine, explainEnd, outcomeLine } from '../host/run-view.ts';
 import { interruption } from '../interruption.ts';

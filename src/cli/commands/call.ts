@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import type { JsonObject } from '../../protocol/json.ts';
 import { readJsonFlag } from '../arguments/json-flag.ts';
-import { notListed } from '../arguments/suggestion.ts';
+import { findListed } from '../arguments/suggestion.ts';
 import { parsePairs, typedArguments } from '../arguments/typed-arguments.ts';
 import { joinCommandLine } from '../command-line.ts';
 import { addAnswerFlags } from '../connection/answers.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addPayFlags, type PayFlags, payingMiddleware } from '../connection/pay-flags.ts';
 import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
-import { addExamples } from '../examples.ts';
+import { addExamples } from '../help.ts';
 import { addOutputFlags, type OutputFlags, printToolResult } from '../terminal/content.ts';
 import { note, print, printJson, safeLine, warn } from '../terminal/output.ts';
 
@@ -41,9 +41,7 @@ async function call(argument: string, name: string, words: string[], flags: Call
   const middleware = [await payingMiddleware(flags)];
   await withSession(argument, { ...flags, middleware }, async (session) => {
     const { client, options, settled } = session;
-    const tools = await client.listTools({ signal: options.signal });
-    const tool = tools.find((each) => each.name === name);
-    if (!tool) throw notListed('tool', name, tools);
+    const tool = findListed('tool', name, await client.listTools({ signal: options.signal }));
     const args = typedArguments(tool, pairs, given);
     if (flags.detach) await detach(session, name, args, flags);
     else await printToolResult(await settled(client.callTool(name, args, options)), name, flags);

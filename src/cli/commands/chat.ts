@@ -1,12 +1,12 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import type { Agent, Conversation } from '../../host/agent/agent.ts';
-import { addExamples } from '../examples.ts';
 import { interruptedError, reportFailure } from '../exit.ts';
+import { addExamples } from '../help.ts';
 import { type AgentFlags, addAgentFlags, modelName, startAgent } from '../host/agent-flags.ts';
 import { explainEnd, showRun } from '../host/run-view.ts';
 import { describeServer } from '../host/server-view.ts';
-import { isInteractive, note, paintNote } from '../terminal/output.ts';
+import { counted, isInteractive, note, paintNote } from '../terminal/output.ts';
 
 const HELP = '/servers lists the tools, /new forgets the conversation, /exit leaves. Ctrl-C cancels an answer.';
 
@@ -53,10 +53,9 @@ async function chat(flags: AgentFlags): Promise<void> {
 }
 
 function greet({ host }: Agent, flags: AgentFlags): void {
-  const count = (amount: number, thing: string): string => `${amount} ${thing}${amount === 1 ? '' : 's'}`;
   const ready = host.servers.filter(({ status }) => status === 'ready');
   note(
-    `${paintNote('bold', modelName(flags))} with ${count(host.tools.length, 'tool')} from ${count(ready.length, 'server')}`,
+    `${paintNote('bold', modelName(flags))} with ${counted(host.tools.length, 'tool')} from ${counted(ready.length, 'server')}`,
   );
   note(paintNote('dim', HELP));
 }

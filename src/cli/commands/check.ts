@@ -4,19 +4,25 @@ import { type Finding, grouped, type Report, type Severity } from '../../check/f
 import type { ToolCall } from '../../check/tool-call.ts';
 import { hasCode } from '../../client/failures.ts';
 import type { Tool } from '../../protocol/features.ts';
-import { notListed } from '../arguments/suggestion.ts';
+import { findListed } from '../arguments/suggestion.ts';
 import { parsePairs, typedArguments } from '../arguments/typed-arguments.ts';
 import { splitWords } from '../command-line.ts';
-import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection/connection-flags.ts';
+import {
+  addConnectionFlags,
+  type ConnectionFlags,
+  checkFlagsFor,
+  SERVER_HELP,
+} from '../connection/connection-flags.ts';
 import { notStarted } from '../connection/not-started.ts';
 import { resolveServer } from '../connection/resolve-server.ts';
-import { addExamples } from '../examples.ts';
-import { ExitCode, usageError, withFlagNames } from '../exit.ts';
+import { ExitCode, usageError } from '../exit.ts';
+import { withFlagNames } from '../flag-names.ts';
 import { collect } from '../flag-values.ts';
+import { addExamples } from '../help.ts';
 import { interruption } from '../interruption.ts';
-import { paint, paintNote, print, printJson, safe, safeLine, setStatus } from '../terminal/output.ts';
+import { findingWithoutSecrets } from '../secrets.ts';
+import { counted, paint, paintNote, print, printJson, safe, safeLine, setStatus } from '../terminal/output.ts';
 import { paragraph } from '../terminal/overview.ts';
-import { givenSecretHider, secretHider } from '../terminal/trace.ts';
 
 interface CheckFlags extends ConnectionFlags {
   origin?: string;
@@ -45,6 +51,7 @@ async function check(argument: string, flags: CheckFlags): Promise<void> {
   const { name, entry, target, options } = await resolveServer(argument, flags);
   if (flags.origin !== undefined && !('url' in entry))
     throw usageError('--origin is for a server at a URL: a web page cannot start a command.');
+  checkFlagsFor([entry], flags);
   const { grade, findings } = await checkServer(target, {
     ...options,
     signal: interruption(),
@@ -59,11 +66,9 @@ async function check(argument: string, flags: CheckFlags): Promise<void> {
     if (hasCode(failure, 'USAGE')) throw failure;
   }
 
-  const shown = findings.map((each) => {
-    // Stray output is the one thing quoted that the server never meant anyone to read.
-    const hide = each.id === 'stray-output' ? secretHider(entry) : givenSecretHider(entry);
-    return { ...each, message: withFlagNames(hide(each.message)) };
-  });
+  const shown = findings
+    .map((each) => findingWithoutSecrets(each, entry))
+    .map((each) => ({ ...each, message: withFlagNames(each.message) }));
   const report: Report = { grade, findings: shown };
   if (flags.json) printJson(report);
   else print([...grouped(report.findings).map(formatGroup), summaryOf(report)].join('\n\n'));
@@ -73,9 +78,7 @@ async function check(argument: string, flags: CheckFlags): Promise<void> {
 
 function toolCall(line: string, tools: readonly Tool[]): ToolCall {
   const [name = '', ...words] = splitWords(line).map(({ text }) => text);
-  const tool = tools.find((each) => each.name === name);
-  if (!tool) throw notListed('tool', name, tools);
-  return { name, arguments: typedArguments(tool, parsePairs(words)) };
+  return { name, arguments: typedArguments(findListed('tool', name, tools), parsePairs(words)) };
 }
 
 function formatGroup(group: readonly Finding[]): string {
@@ -88,10 +91,8 @@ function formatGroup(group: readonly Finding[]): string {
 }
 
 function summaryOf({ grade, findings }: Report): string {
-  const count = (severity: Severity): string => {
-    const { length } = findings.filter((finding) => finding.severity === severity);
-    return `${length} ${severity}${length === 1 ? '' : 's'}`;
-  };
+  const count = (severity: Severity): string =>
+    counted(findings.filter((finding) => finding.severity === severity).length, severity);
   const colour = grade === 'A' ? 'green' : grade < 'D' ? 'yellow' : 'red';
   return `${paint(['bold', colour], `Grade ${grade}`)}: ${count('error')}, ${count('warning')}.`;
 }

@@ -6,17 +6,23 @@ import { FEATURES, QUESTIONS, type UpstreamOptions, type Warn } from '../../gate
 import type { ConfigEntry } from '../../host/config/server-entry.ts';
 import { pick, quote } from '../../protocol/json.ts';
 import { configOptions } from '../connection/config-flags.ts';
-import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection/connection-flags.ts';
+import {
+  addConnectionFlags,
+  type ConnectionFlags,
+  checkFlagsFor,
+  SERVER_HELP,
+} from '../connection/connection-flags.ts';
 import { connectOptions, resolveServer, withFlags } from '../connection/resolve-server.ts';
 import { nameFor, refuseUnquoted, splitName } from '../connection/server-names.ts';
-import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
-import { collect, parseCount, parseDuration } from '../flag-values.ts';
+import { withFlagNames } from '../flag-names.ts';
+import { collect, collectPairsOf, parseCount, parseDuration } from '../flag-values.ts';
+import { addExamples, addGroup } from '../help.ts';
+import { jointSecretHider, secretHider } from '../secrets.ts';
 import type { GatewayConfig } from '../serving/gateway-config.ts';
-import { addServeFlags, collectPair, filledHeaders, prepareFront, type ServeFlags } from '../serving/serve-flags.ts';
+import { addServeFlags, prepareServing, type ServeFlags } from '../serving/serve-flags.ts';
 import { warn } from '../terminal/output.ts';
 import { StderrRelay } from '../terminal/stderr-relay.ts';
-import { secretHider } from '../terminal/trace.ts';
 
 /** What can be set for all upstreams, or for one in its entry. */
 interface UpstreamFlags {
@@ -37,7 +43,9 @@ type Flags = UpstreamFlags & ServeFlags & ConnectionFlags;
 
 const UPSTREAM_OPTIONS = [
   new Option('--prefix <text>', "put before names (default: none for one server, else 'NAME__')"),
-  new Option('--rename <old=new>', 'give a tool or prompt another name (repeatable)').argParser(collectPair),
+  new Option('--rename <old=new>', 'give a tool or prompt another name (repeatable)').argParser(
+    collectPairsOf('--rename'),
+  ),
   new Option('--include-tool <pattern>', 'offer only these tools (repeatable; * is any text)').argParser(collect),
   new Option('--exclude-tool <pattern>', 'never offer these tools (repeatable)').argParser(collect),
   new Option('--features <list>', `offer only some of ${FEATURES.join(', ')} (repeatable)`).argParser(someOf(FEATURES)),
@@ -62,7 +70,7 @@ const ANCESTORS = 'TIELINE_GATEWAYS';
 
 export function define(command: Command): void {
   command.argument('[SERVER...]', `${SERVER_HELP}; write NAME=SERVER to name it (default: all in --config)`);
-  for (const option of UPSTREAM_OPTIONS) command.addOption(option.helpGroup('Upstreams:'));
+  addGroup(command, 'Upstreams:', UPSTREAM_OPTIONS);
   addConnectionFlags(addServeFlags(command)).action(run);
   addExamples(
     command,
@@ -77,14 +85,10 @@ async function run(servers: string[], typed: Flags, command: Command): Promise<v
   const env = { [ANCESTORS]: ancestorsWith(servers, typed) };
   const config = typed.config === undefined ? undefined : await configIn(typed.config, command);
   const filed: Flags = config?.flags ?? {};
-  const flags: Flags = { ...filed, ...typed, header: filledHeaders(typed.header) };
-  const front = await prepareFront(flags);
+  const flags: Flags = { ...filed, ...typed };
+  const serving = await prepareServing(flags);
   const entries = servers.length > 0 ? await typedEntries(servers, flags) : await configuredEntries(flags);
-  const urls = [...entries.values()].filter((entry) => 'url' in entry);
-  if (flags.header && urls.length > 1)
-    throw usageError(
-      "--header would go to every one of these servers. Put each one's headers in its entry in --config.",
-    );
+  checkFlagsFor([...entries.values()], flags);
 
   const upstreams: Record<string, UpstreamOptions> = {};
   for (const [name, entry] of entries) {
@@ -103,9 +107,9 @@ async function run(servers: string[], typed: Flags, command: Command): Promise<v
       warn(`${quote(name)}: without --issuer or --api-key-env, only clients that open a session can be told apart.`);
     upstreams[name] = await upstreamOf(name, withFlags(entry, { env }), own);
   }
-  const hiders = [...entries.values()].map((entry) => secretHider(entry));
-  const onWarning: Warn = ({ message }) => warn(hiders.reduce((text, hide) => hide(text), message));
-  await front.serve(await createGateway({ ...front.serverOptions, servers: upstreams, onWarning }));
+  const hide = jointSecretHider([...entries.values()]);
+  const onWarning: Warn = ({ message }) => warn(withFlagNames(hide(message)));
+  await serving.serve(await createGateway({ ...serving.serverOptions, servers: upstreams, onWarning }));
 }
 
 /** A host's config file that lists this gateway, and is also given to it, would start gateways without end. */

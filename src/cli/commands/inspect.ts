@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { passesFilter } from '../../host/glob.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type SessionFlags, withSession } from '../connection/session.ts';
-import { addExamples } from '../examples.ts';
+import { addExamples } from '../help.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { formatOverview, type Overview } from '../terminal/overview.ts';
 

@@ -9,16 +9,17 @@ import { install } from '../../install/install.ts';
 import { type JsonObject, quote } from '../../protocol/json.ts';
 import { WAYS } from '../../registry/launch.ts';
 import { joinCommandLine } from '../command-line.ts';
-import type { ConnectionFlags } from '../connection/connection-flags.ts';
+import { type ConnectionFlags, idleFlags } from '../connection/connection-flags.ts';
+import { interpreterOf } from '../connection/not-started.ts';
 import { resolveServer } from '../connection/resolve-server.ts';
-import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
-import { collectHeader, collectVariable } from '../flag-values.ts';
+import { collectHeader, collectPairsOf, collectVariable } from '../flag-values.ts';
+import { addExamples } from '../help.ts';
 import { addDestinationFlags, type DestinationFlags, destinationOf } from '../install/destination-flags.ts';
 import { confirmInstall, type ListedFlags, listedServer, parseRegistryName } from '../install/listed-server.ts';
 import { addRegistryFlags } from '../registry/registry-flags.ts';
+import { type Credentials, type Hider, secretHider, withoutSecrets } from '../secrets.ts';
 import { isInteractive, note, print, safe, safeLine, warn } from '../terminal/output.ts';
-import { type Credentials, secretHider, withoutSecrets } from '../terminal/trace.ts';
 
 interface Flags extends DestinationFlags, ListedFlags, Pick<ConnectionFlags, 'transport' | 'config'> {
   cwd?: string;
@@ -38,7 +39,7 @@ export function define(command: Command): void {
     .addOption(new Option('--transport <name>', 'of a URL (default: sse if it ends in /sse)').choices(['http', 'sse']))
     .option('--config <file>', 'the config file in which SERVER is a name')
     .optionsGroup('From a registry:')
-    .option('--set <name=value>', 'a value that the server asks for (repeatable)', collectValue)
+    .option('--set <name=value>', 'a value that the server asks for (repeatable)', collectPairsOf('--set'))
     .addOption(new Option('--via <way>', 'which of its packages, or its remote').choices(WAYS))
     .option('-y, --yes', 'do not ask before writing');
   addRegistryFlags(command).action(run);
@@ -89,22 +90,16 @@ async function typedServer(argument: string, flags: Flags): Promise<Installable>
   if (flags.set || flags.via) throw usageError('--set and --via are for a registry name, such as io.github.you/shop.');
   const { entry } = await resolveServer(argument, flags);
   if (entry.includeTools || entry.excludeTools) warn('Its filters of tools are not copied. Set them in the host.');
+  const [idle] = idleFlags([entry], flags);
+  if (idle) throw usageError(idle);
   if ('url' in entry) {
-    if (flags.env) throw usageError('--env has no effect on a server at a URL. Give credentials with --header.');
     if (flags.cwd) throw usageError('--cwd has no effect on a server at a URL. Leave it out.');
     return { url: entry.url, headers: entry.headers, transport: flags.transport };
   }
-  if (flags.header) throw usageError('--header has no effect on a command. Give credentials with --env.');
-  if (flags.transport) throw usageError('--transport has no effect on a command. Leave it out.');
   const folder = resolve(flags.cwd ?? entry.cwd ?? '.');
   const server = withAbsolutePaths(entry, folder);
   const script = server.args?.find((arg) => !arg.startsWith('-'));
-  if (
-    script &&
-    /\.([cm]?[jt]s|py)$/.test(script) &&
-    !script.startsWith('file:') &&
-    !existsSync(resolve(folder, script))
-  )
+  if (script && interpreterOf(script) && !script.startsWith('file:') && !existsSync(resolve(folder, script)))
     warn(`There is no ${quote(script)} in ${folder}. Run this in the server's folder, or give the file's full path.`);
   const command = /[/\\]/.test(server.command) ? resolve(folder, server.command) : server.command;
   return { ...server, command, cwd: folder === process.cwd() ? server.cwd : folder };
@@ -131,13 +126,13 @@ function ownCommand(): [string, string] {
   return [process.execPath, script];
 }
 
-function hider(given: Credentials, secrets: readonly string[]): (text: string) => string {
+function hider(given: Credentials, secrets: readonly string[]): Hider {
   const hide = secretHider(given);
   return (text) => hide(withoutSecrets(text, secrets));
 }
 
 /** All that the host would run or send. Nothing is cut short, since this is what the user agrees to. */
-function describe(server: Installable, hide: (text: string) => string): string[] {
+function describe(server: Installable, hide: Hider): string[] {
   const pairs = (values: object = {}, between: string): string[] =>
     Object.entries(values).map(([name, value]) => name + between + hide(value));
   const lines =
@@ -145,10 +140,4 @@ function describe(server: Installable, hide: (text: string) => string): string[]
       ? [hide(server.url), ...pairs(server.headers, ': ')]
       : [joinCommandLine([server.command, ...(server.args ?? [])].map(hide)), ...pairs(server.env, '=')];
   return lines.map((line) => safeLine(line));
-}
-
-function collectValue(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
-  const [name, value] = text.split(/=(.*)/s, 2);
-  if (!name || value === undefined) throw usageError('--set needs NAME=value.');
-  return { ...earlier, [name]: value };
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { fileCredentials } from '../../node/credential-file.ts';
 import { readSettings, signOutWith, writeSettings } from '../../node/login-settings.ts';
-import { addExamples } from '../examples.ts';
+import { addExamples } from '../help.ts';
 import { addRemoteServer, type RemoteFlags, resolveRemote } from '../login/remote-server.ts';
 import { print, safeLine, warn } from '../terminal/output.ts';
 

@@ -10,8 +10,8 @@ import type { NamedInput, Remote, ServerJson } from '../../registry/server-json.
 import { joinCommandLine } from '../command-line.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
-import { addExamples } from '../examples.ts';
 import { ExitCode, usageError } from '../exit.ts';
+import { addExamples } from '../help.ts';
 import { note, print, safe, warn } from '../terminal/output.ts';
 
 interface Flags extends SessionFlags {
@@ -31,7 +31,7 @@ export function define(command: Command): void {
     .option('--description <text>', "at most 100 characters (default: package.json's)")
     .option('--remote <url>', 'the public URL at which you host it')
     .option('--package <file>', 'the package.json to read', 'package.json')
-    .option('--file <path>', 'the file to write (default: server.json, beside package.json)')
+    .option('--file <file>', 'the file to write (default: server.json, beside package.json)')
     .option('--check', 'only validate the file; exit with 1 if it has problems')
     .option('--dry-run', 'print the file, and write nothing');
   addSessionFlags(command).action(run);

@@ -3,11 +3,12 @@ import { type OpenApiSource, openapi } from '../../openapi/openapi.ts';
 import { Server } from '../../server/server.ts';
 import { addNetworkFlags, type NetworkFlags } from '../connection/connection-flags.ts';
 import { networkFetch } from '../connection/network.ts';
-import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
-import { collect, collectHeader, parseCount, parseDuration } from '../flag-values.ts';
-import { addServeFlags, collectPair, filledHeaders, prepareFront, type ServeFlags } from '../serving/serve-flags.ts';
-import { note, print, safeLine, warn } from '../terminal/output.ts';
+import { withFlagNames } from '../flag-names.ts';
+import { collect, collectFilledHeader, collectPairsOf, parseCount, parseDuration } from '../flag-values.ts';
+import { addExamples } from '../help.ts';
+import { addServeFlags, prepareServing, type ServeFlags } from '../serving/serve-flags.ts';
+import { counted, note, print, safeLine, warn } from '../terminal/output.ts';
 
 interface Flags extends ServeFlags, NetworkFlags {
   baseUrl?: string;
@@ -31,7 +32,11 @@ export function define(command: Command): void {
   command
     .argument('<DOCUMENT>', 'OpenAPI 3.0 or 3.1, or Swagger 2.0, as JSON or YAML: a file or a URL')
     .option('--base-url <url>', "where the API is (default: the document's first server)")
-    .option('--server-variable <name=value>', "a variable of the document's server URL (repeatable)", collectPair)
+    .option(
+      '--server-variable <name=value>',
+      "a variable of the document's server URL (repeatable)",
+      collectPairsOf('--server-variable'),
+    )
     .option('--write', 'also offer the operations that change something')
     .option('--tag <pattern>', 'offer only operations with this tag (repeatable; * is any text)', collect)
     .option('--path <pattern>', "offer only these paths, such as '/pets/*' (repeatable)", collect)
@@ -42,7 +47,7 @@ export function define(command: Command): void {
     .option(
       '-H, --header <header>',
       `a header for the API; \${NAME} is read from the environment (repeatable)`,
-      collectHeader,
+      collectFilledHeader,
     )
     .option('--remote-refs', "follow a $ref to a URL, or out of the document's folder")
     .option('--no-output-schemas', 'neither publish output schemas nor check replies')
@@ -60,14 +65,14 @@ export function define(command: Command): void {
 }
 
 async function run(document: string, flags: Flags): Promise<void> {
-  const front = await prepareFront(flags);
+  const serving = await prepareServing(flags);
   const api = await openapi(document, {
     baseUrl: flags.baseUrl,
     serverVariables: flags.serverVariable,
     write: flags.write,
     include: { tags: flags.tag, paths: flags.path, operations: flags.operation },
     exclude: { tags: flags.excludeTag, paths: flags.excludePath, operations: flags.excludeOperation },
-    headers: filledHeaders(flags.header),
+    headers: flags.header,
     remoteRefs: flags.remoteRefs,
     outputSchemas: flags.outputSchemas,
     timeoutMs: flags.timeout,
@@ -75,14 +80,14 @@ async function run(document: string, flags: Flags): Promise<void> {
     scopes: flags.scope,
     fetch: await networkFetch(flags),
   });
-  for (const warning of api.warnings) warn(safeLine(warning));
+  for (const warning of api.warnings) warn(withFlagNames(safeLine(warning)));
   if (flags.list) return printList(api);
 
   for (const { operation, cause, reason } of api.skipped)
     if (cause === 'flaw') warn(safeLine(`${operation} is left out. ${reason}`));
   if (api.tools.length === 0) throw usageError(summaryOf(api));
   note(summaryOf(api));
-  await front.serve(new Server({ ...api.info, ...front.serverOptions }).mount(api));
+  await serving.serve(new Server({ ...api.info, ...serving.serverOptions }).mount(api));
 }
 
 function printList({ tools, skipped }: OpenApiSource): void {
@@ -96,6 +101,6 @@ function summaryOf({ info, tools, skipped }: OpenApiSource): string {
     const { length } = skipped.filter((each) => each.cause === cause);
     return length > 0 ? [`${length} ${text}`] : [];
   });
-  const offered = `${safeLine(info.name, 80)}: ${tools.length} ${tools.length === 1 ? 'tool' : 'tools'}.`;
+  const offered = `${safeLine(info.name, 80)}: ${counted(tools.length, 'tool')}.`;
   return parts.length > 0 ? `${offered} Left out: ${parts.join(', ')}. --list names them.` : offered;
 }

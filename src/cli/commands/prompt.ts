@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { readJsonFlag } from '../arguments/json-flag.ts';
-import { notListed } from '../arguments/suggestion.ts';
+import { findListed } from '../arguments/suggestion.ts';
 import { parsePairs, promptSchema, typedArguments } from '../arguments/typed-arguments.ts';
 import { addAnswerFlags } from '../connection/answers.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type SessionFlags, withSession } from '../connection/session.ts';
-import { addExamples } from '../examples.ts';
+import { addExamples } from '../help.ts';
 import { addOutputFlags, type OutputFlags, printContent } from '../terminal/content.ts';
 import { paint, print, printJson, safeLine } from '../terminal/output.ts';
 
@@ -17,7 +17,7 @@ export function define(command: Command): void {
   command
     .argument('<SERVER>', SERVER_HELP)
     .argument('<PROMPT>', "the prompt's name")
-    .argument('[key=value...]', 'arguments')
+    .argument('[key=value...]', "the prompt's arguments")
     .option('--args <json>', 'arguments as a JSON object, a file of one, or - for stdin');
   addSessionFlags(addAnswerFlags(addOutputFlags(command))).action(prompt);
   addExamples(command, "tieline prompt 'node shop.js' apology order_id=A1002");
@@ -27,9 +27,7 @@ async function prompt(argument: string, name: string, words: string[], flags: Pr
   const pairs = parsePairs(words);
   const given = flags.args === undefined ? undefined : await readJsonFlag('--args', flags.args);
   await withSession(argument, flags, async ({ client, options, settled }) => {
-    const prompts = await client.listPrompts({ signal: options.signal });
-    const found = prompts.find((each) => each.name === name);
-    if (!found) throw notListed('prompt', name, prompts);
+    const found = findListed('prompt', name, await client.listPrompts({ signal: options.signal }));
     const typed = typedArguments({ name, inputSchema: promptSchema(found) }, pairs, given);
     const args = Object.entries(typed).map(([key, value]) => [
       key,

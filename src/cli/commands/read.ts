@@ -8,8 +8,8 @@ import { suggestion } from '../arguments/suggestion.ts';
 import { addAnswerFlags } from '../connection/answers.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
-import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
+import { addExamples } from '../help.ts';
 import { addOutputFlags, type OutputFlags, printResource } from '../terminal/content.ts';
 import { note, paintNote, printJson, safeLine } from '../terminal/output.ts';
 

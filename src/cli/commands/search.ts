@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { quote } from '../../protocol/json.ts';
 import type { Found } from '../../registry/registry.ts';
-import { addExamples } from '../examples.ts';
 import { usageError } from '../exit.ts';
 import { parseCount } from '../flag-values.ts';
+import { addExamples } from '../help.ts';
 import { addRegistryFlags, askRegistry, type RegistryFlags, type RegistryKind } from '../registry/registry-flags.ts';
 import { note, paint, print, printJson, safeLine } from '../terminal/output.ts';
 

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import type { ProjectServer } from '../../host/config/read-config.ts';
 import { createHost } from '../../host/host.ts';
 import type { ServerState } from '../../host/server-connection.ts';
-import { addConnectionFlags, type ConnectionFlags } from '../connection/connection-flags.ts';
-import { addExamples } from '../examples.ts';
+import { addConfiguredConnectionFlags, type ConnectionFlags } from '../connection/connection-flags.ts';
+import { addExamples } from '../help.ts';
 import { hostOptions } from '../host/host-flags.ts';
 import { describeServer } from '../host/server-view.ts';
 import { interruption } from '../interruption.ts';
@@ -13,7 +13,7 @@ export function define(command: Command): void {
   command
     .option('--approve', "approve the project's servers as they now stand, without asking")
     .option('--json', 'print an array of { name, status, … }');
-  addConnectionFlags(command).action(listServers);
+  addConfiguredConnectionFlags(command).action(listServers);
   addExamples(
     command,
     'tieline servers',

@@ -5,7 +5,7 @@ import { isFinished, TASKS_EXTENSION, type Task } from '../../protocol/tasks.ts'
 import { addAnswerFlags } from '../connection/answers.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
-import { addExamples } from '../examples.ts';
+import { addExamples } from '../help.ts';
 import { addOutputFlags, type OutputFlags, printToolResult } from '../terminal/content.ts';
 import { note, paint, print, printJson, safeLine } from '../terminal/output.ts';
 

@@ -6,21 +6,25 @@ import { readConfig } from '../../host/config/read-config.ts';
 import type { ConfigEntry } from '../../host/config/server-entry.ts';
 import { openInBrowser } from '../../node/open-in-browser.ts';
 import { ProtocolError, TielineError } from '../../protocol/errors.ts';
-import { pick } from '../../protocol/json.ts';
 import { aborted } from '../../protocol/timers.ts';
 import { type Inspector, startInspector } from '../../ui/inspector.ts';
 import type { InspectorTarget, UnavailableTarget } from '../../ui/target.ts';
 import { sourcesOf, watchFiles } from '../../ui/watch-files.ts';
 import { joinCommandLine } from '../command-line.ts';
 import { configOptions } from '../connection/config-flags.ts';
-import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connection/connection-flags.ts';
-import { connectOptions, resolveServer } from '../connection/resolve-server.ts';
-import { addExamples } from '../examples.ts';
+import {
+  addConnectionFlags,
+  type ConnectionFlags,
+  checkFlagsFor,
+  SERVER_HELP,
+} from '../connection/connection-flags.ts';
+import { connectOptions, resolveServer, targetOf } from '../connection/resolve-server.ts';
 import { describeFailure, usageError } from '../exit.ts';
 import { collect, parsePort } from '../flag-values.ts';
+import { addExamples } from '../help.ts';
 import { interruption } from '../interruption.ts';
+import { findingWithoutSecrets, secretHider } from '../secrets.ts';
 import { isInteractive, note, print, safeLine, warn } from '../terminal/output.ts';
-import { givenSecretHider, secretHider } from '../terminal/trace.ts';
 import { commandForRun } from '../ui/command-for-run.ts';
 
 interface UiFlags extends ConnectionFlags {
@@ -39,7 +43,7 @@ const PAGE = fileURLToPath(new URL('inspector', import.meta.url));
 export function define(command: Command): void {
   command
     .argument('[SERVER...]', `${SERVER_HELP} (default: every configured server)`)
-    .option('--port <port>', 'the loopback port of the page (default: a free one)', parsePort)
+    .option('--port <number>', 'the loopback port of the page (default: a free one)', parsePort)
     .option('--no-browser', 'only print the link')
     .option('--watch', 'restart a server that is a command when its source files change')
     .option('--watch-path <path>', 'watch this file, or every file in this folder, instead (repeatable)', collect)
@@ -73,12 +77,15 @@ async function ui(given: string[], flags: UiFlags): Promise<void> {
 
 async function givenTargets(given: readonly string[], flags: UiFlags): Promise<Target[]> {
   const targets: Target[] = [];
+  const entries: ConfigEntry[] = [];
   for (const argument of new Set(given)) {
     const { name, entry } = await resolveServer(argument, flags);
+    entries.push(entry);
     const label = name ?? addressOf(entry);
     const isTaken = targets.some((target) => target.name === label);
-    targets.push(await targetOf(isTaken ? `${label} (${targets.length + 1})` : label, argument, entry, flags));
+    targets.push(await inspected(isTaken ? `${label} (${targets.length + 1})` : label, argument, entry, flags));
   }
+  checkFlagsFor(entries, flags);
   return targets;
 }
 
@@ -89,25 +96,22 @@ async function configuredTargets(flags: UiFlags): Promise<Target[]> {
   if (servers.length === 0)
     throw usageError("No server is configured. Name one, as in: tieline ui 'node server.js', or a file with --config.");
   return Promise.all(
-    servers.map((server) => ('entry' in server ? targetOf(server.name, server.name, server.entry, flags) : server)),
+    servers.map((server) => ('entry' in server ? inspected(server.name, server.name, server.entry, flags) : server)),
   );
 }
 
 /** `argument` is what stands for the server in a command line. */
-async function targetOf(name: string, argument: string, entry: ConfigEntry, flags: UiFlags): Promise<InspectorTarget> {
+async function inspected(name: string, argument: string, entry: ConfigEntry, flags: UiFlags): Promise<InspectorTarget> {
   const hide = secretHider(entry);
   const roots = flags.root?.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(resolve(folder)) }));
   return {
     name,
     address: addressOf(entry),
-    target: 'url' in entry ? entry.url : pick(entry, ['command', 'args', 'env', 'cwd']),
+    target: targetOf(entry),
     options: { ...(await connectOptions(entry, flags)), roots },
     isWatched: Boolean(flags.watch || flags.watchPath) && 'command' in entry,
     hide,
-    hideIn: (finding) => ({
-      ...finding,
-      message: (finding.id === 'stray-output' ? hide : givenSecretHider(entry))(finding.message),
-    }),
+    hideIn: (finding) => findingWithoutSecrets(finding, entry),
     describe: (error) => ({
       message: hide(describeFailure(error)),
       code: error instanceof TielineError || error instanceof ProtocolError ? error.code : undefined,

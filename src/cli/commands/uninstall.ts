@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { uninstall } from '../../install/install.ts';
 import { quote } from '../../protocol/json.ts';
-import { addExamples } from '../examples.ts';
+import { addExamples } from '../help.ts';
 import { addDestinationFlags, type DestinationFlags, destinationOf } from '../install/destination-flags.ts';
 import { print, safe } from '../terminal/output.ts';
 

@@ -6,6 +6,7 @@ import { readJsonFlag } from '../arguments/json-flag.ts';
 import { suggestion } from '../arguments/suggestion.ts';
 import { usageError } from '../exit.ts';
 import { collect } from '../flag-values.ts';
+import { addGroup } from '../help.ts';
 import { propertiesOf } from '../schema-shape.ts';
 import { isInteractive, note, paintNote, safeJson, safeLine } from '../terminal/output.ts';
 import { parametersOf } from '../terminal/signature.ts';
@@ -27,11 +28,11 @@ const ACTIONS: ReadonlyMap<string, ElicitResult['action']> = new Map([
 ]);
 
 export function addAnswerFlags(command: Command): Command {
-  const heading = "The server's questions:";
   const help = "answer the next one: yes, no, cancel, or a form's fields as JSON or @FILE (repeatable)";
-  return command
-    .addOption(new Option('--answer <answer>', help).argParser(collect).helpGroup(heading))
-    .addOption(new Option('-y, --yes', 'accept all the others, with their defaults').helpGroup(heading));
+  return addGroup(command, "The server's questions:", [
+    new Option('--answer <answer>', help).argParser(collect),
+    new Option('-y, --yes', 'accept all the others, with their defaults'),
+  ]);
 }
 
 /** Takes answers from `--answer` in order, then from `--yes`, then from the user, if there is a terminal. */

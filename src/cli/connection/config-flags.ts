@@ -1,6 +1,6 @@
 import type { ConfigInput, ConfigOptions, ProjectServer } from '../../host/config/read-config.ts';
-import { interruptedError } from '../exit.ts';
 import { isInteractive, safe, safeJson, safeLine } from '../terminal/output.ts';
+import { answerTo } from '../terminal/prompting.ts';
 
 /** How a command reads config files: `--config` if it was given, and questions if there is somebody to ask. */
 export function configOptions({ config }: { config?: string }): ConfigOptions {
@@ -12,18 +12,11 @@ async function askToApprove({ name, file, written }: ProjectServer): Promise<boo
   const output = process.stderr;
   log.warn(`${safeLine(file)} has a new or changed server, ${safeLine(name)}:`, { output });
   log.message(safeJson(written, 2), { output });
-  return answered(await confirm({ output, message: 'Let it run on this machine?', initialValue: false }));
+  return answerTo(confirm({ output, message: 'Let it run on this machine?', initialValue: false }));
 }
 
 async function askForInput(input: ConfigInput): Promise<string> {
   const { password, text } = await import('@clack/prompts');
   const question = { output: process.stderr, message: safeLine(input.description ?? input.id, 200) };
-  return answered(
-    await (input.password ? password(question) : text({ ...question, initialValue: safe(input.default ?? '') })),
-  );
-}
-
-function answered<T>(answer: T): Exclude<T, symbol> {
-  if (typeof answer === 'symbol') throw interruptedError();
-  return answer as Exclude<T, symbol>;
+  return answerTo(input.password ? password(question) : text({ ...question, initialValue: safe(input.default ?? '') }));
 }

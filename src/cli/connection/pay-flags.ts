@@ -6,8 +6,17 @@ import type { AllowedAsset } from '../../x402/budget.ts';
 import { exchange } from '../../x402/exchange.ts';
 import { type Payment, pay, type Signer } from '../../x402/pay.ts';
 import { viemAccounts } from '../../x402/peers.ts';
-import { isAddress, isNetwork, isRequirements, type Network, PaymentMeta, type Receipt } from '../../x402/wire.ts';
+import {
+  isAddress,
+  isNetwork,
+  isRequirements,
+  type Network,
+  PaymentMeta,
+  type PaymentRequirements,
+  type Receipt,
+} from '../../x402/wire.ts';
 import { usageError } from '../exit.ts';
+import { addGroup } from '../help.ts';
 import { note, safeLine } from '../terminal/output.ts';
 
 export interface PayFlags {
@@ -21,18 +30,12 @@ const KEY_VARIABLE = 'TIELINE_WALLET_KEY';
 const DEFAULT_NETWORKS: readonly Network[] = ['eip155:8453', 'eip155:84532'];
 
 export function addPayFlags(command: Command): Command {
-  const options = [
-    new Option(
-      '--max-pay <dollars>',
-      `pay for tools, up to this much in all, with the key in ${KEY_VARIABLE}`,
-    ).argParser(parseDollars),
-    new Option(
-      '--pay-with <token>',
-      'NETWORK for its USDC, or NETWORK/ADDRESS/DECIMALS (repeatable; default: Base and Base Sepolia)',
-    ).argParser(collectToken),
-  ];
-  for (const option of options) command.addOption(option.helpGroup('Payment:'));
-  return command;
+  const limit = `pay for tools, up to this much in all, with the key in ${KEY_VARIABLE}`;
+  const token = 'NETWORK for its USDC, or NETWORK/ADDRESS/DECIMALS (repeatable; default: Base and Base Sepolia)';
+  return addGroup(command, 'Payment:', [
+    new Option('--max-pay <dollars>', limit).argParser(parseDollars),
+    new Option('--pay-with <token>', token).argParser(collectToken),
+  ]);
 }
 
 /** Client middleware that pays within `--max-pay`. Without that flag it pays nothing, and says what a tool costs. */
@@ -74,18 +77,20 @@ function showPrices(): ClientMiddleware {
     const { result, challenge } = await exchange(call, next);
     if (result) return result;
 
-    const tool = safeLine(String(call.params.name));
+    const tool = safeLine(call.params.name);
     const offer = challenge.required.accepts.find(isRequirements);
     if (!offer) throw usageError(`${tool} asks for a kind of payment other than x402's exact scheme by EIP-3009.`);
-    const { amount, asset, network } = offer;
-    const decimals = decimalsOf.get(asset);
-    const price = decimals === undefined ? `${amount} units` : toDollars(BigInt(amount), decimals);
-    const token = DEFAULT_NETWORKS.includes(network) ? '' : ` --pay-with ${network}`;
-    const flags = `--max-pay ${decimals === undefined ? 'DOLLARS' : price.slice(1)}${token}`;
-    throw usageError(
-      `${tool} costs ${price}, in the token ${asset} on ${network}. Nothing was paid. To pay, set ${KEY_VARIABLE} and add ${flags}${token && ' (for a token other than its USDC, with /ADDRESS/DECIMALS after it)'}.`,
-    );
+    throw usageError(howToPay(tool, offer, decimalsOf.get(offer.asset)));
   };
+}
+
+function howToPay(tool: string, { amount, asset, network }: PaymentRequirements, decimals: number | undefined): string {
+  const dollars = decimals === undefined ? undefined : toDollars(BigInt(amount), decimals);
+  const cost = `${tool} costs ${dollars ?? `${amount} units`}, in the token ${asset} on ${network}. Nothing was paid.`;
+  const payWith = DEFAULT_NETWORKS.includes(network)
+    ? ''
+    : ` --pay-with ${network} (for a token other than its USDC, with /ADDRESS/DECIMALS after it)`;
+  return `${cost} To pay, set ${KEY_VARIABLE} and add --max-pay ${dollars?.slice(1) ?? 'DOLLARS'}${payWith}.`;
 }
 
 function printReceipt({ success, transaction }: Receipt, { price }: Payment): void {

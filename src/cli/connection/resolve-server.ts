@@ -2,9 +2,11 @@ import type { Command, ConnectOptions } from '../../eras/connect-options.ts';
 import type { ConfigEntry } from '../../host/config/server-entry.ts';
 import { type SavedLoginOptions, savedLogin } from '../../node/saved-login.ts';
 import { pick } from '../../protocol/json.ts';
+import { withFlagNames } from '../flag-names.ts';
 import { withHeaders } from '../flag-values.ts';
+import { secretHider } from '../secrets.ts';
 import { warn } from '../terminal/output.ts';
-import { messageTracer, secretHider, tracedFetch } from '../terminal/trace.ts';
+import { messageTracer, tracedFetch } from '../terminal/trace.ts';
 import { configOptions } from './config-flags.ts';
 import type { ConnectionFlags } from './connection-flags.ts';
 import { networkFetch } from './network.ts';
@@ -34,8 +36,12 @@ export async function resolveServer(
   const configured = await configuredEntry(server, flags);
   const entry = withFlags(configured ?? parseServer(server), flags);
   const name = configured && server;
-  const target = 'url' in entry ? entry.url : pick(entry, ['command', 'args', 'env', 'cwd']);
-  return { name, entry, target, options: await connectOptions(entry, flags, { name, ...login }) };
+  return { name, entry, target: targetOf(entry), options: await connectOptions(entry, flags, { name, ...login }) };
+}
+
+/** The target of `connect` for a server. */
+export function targetOf(entry: ConfigEntry): string | Command {
+  return 'url' in entry ? entry.url : pick(entry, ['command', 'args', 'env', 'cwd']);
 }
 
 /** The options of `connect` for a server: its headers and saved login, the proxy, the trace, the pins and the timeout. */
@@ -49,7 +55,7 @@ export async function connectOptions(
     protocolVersion: flags.protocol,
     timeoutMs: flags.timeout ?? entry.timeoutMs,
     trace: flags.trace ? messageTracer(hide) : undefined,
-    onWarning: ({ message }) => warn(hide(message)),
+    onWarning: ({ message }) => warn(withFlagNames(hide(message))),
   };
   if (!('url' in entry)) return options;
 

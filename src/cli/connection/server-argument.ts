@@ -1,27 +1,20 @@
+import type { ConfigEntry } from '../../host/config/server-entry.ts';
 import { splitCommandLine } from '../command-line.ts';
 import { usageError } from '../exit.ts';
-import type { ConnectionFlags } from './connection-flags.ts';
-
-/** Where a server is, as it was typed: what `connect` and a config entry need. */
-export type ServerAddress =
-  | { url: string; headers: Record<string, string>; command?: undefined }
-  | { command: string; args: string[]; env: Record<string, string>; url?: undefined };
 
 const SCHEME = /^([a-z][a-z\d+.-]+):\/\//i;
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\]):\d+(\/\S*)?$/i;
 const HOST_AND_PATH = /^([a-z\d-]+\.)+[a-z\d-]+(:\d+(\/\S*)?|\/(\S*\/)?(mcp|sse)\/?)$/i;
 
-/** Reads a SERVER that is a URL or a command line, with `--header` and `--env`. It consults no config file. */
-export function parseServer(server: string, flags: Pick<ConnectionFlags, 'header' | 'env'> = {}): ServerAddress {
+/** Reads a SERVER that is a URL or a command line. It consults no config file. */
+export function parseServer(server: string): ConfigEntry {
   const url = urlIn(server.trim());
-  if (url !== undefined) return { url, headers: { ...flags.header } };
-  const { command, args, env } = splitCommandLine(server);
-  return { command, args, env: { ...env, ...flags.env } };
+  return url === undefined ? splitCommandLine(server) : { url };
 }
 
 function urlIn(text: string): string | undefined {
   const url = LOOPBACK.test(text) ? `http://${text}` : text;
-  if (HOST_AND_PATH.test(url)) throw usageError(`SERVER looks like a URL with no scheme. Give it as https://${text}.`);
+  if (HOST_AND_PATH.test(url)) throw usageError('SERVER looks like a URL with no scheme. Put https:// before it.');
   const scheme = SCHEME.exec(url)?.[1];
   if (scheme === undefined) return undefined;
   if (!/^https?$/i.test(scheme))

@@ -5,12 +5,12 @@ import { hasCode } from '../../client/failures.ts';
 import { connect } from '../../node/connect.ts';
 import { reportFailure } from '../exit.ts';
 import { interruption } from '../interruption.ts';
-import { isInteractive, note, paintNote, safe, safeJson, safeLine, warn } from '../terminal/output.ts';
+import { givenSecretHider, type Hider, secretHider } from '../secrets.ts';
+import { isInteractive, note, paintNote, safe, safeJson, safeLine } from '../terminal/output.ts';
 import { ProgressBar } from '../terminal/progress-bar.ts';
 import { StderrRelay } from '../terminal/stderr-relay.ts';
-import { givenSecretHider, secretHider } from '../terminal/trace.ts';
 import { type Answerer, type AnswerFlags, createAnswerer } from './answers.ts';
-import { addConnectionFlags, type ConnectionFlags } from './connection-flags.ts';
+import { addConnectionFlags, type ConnectionFlags, checkFlagsFor } from './connection-flags.ts';
 import { notStarted } from './not-started.ts';
 import { type ResolvedServer, resolveServer } from './resolve-server.ts';
 
@@ -30,6 +30,13 @@ export interface Session {
   settled<T>(request: Promise<T>): Promise<T>;
 }
 
+const LOG_COLOURS: Partial<Record<LogMessage['level'], 'dim' | 'yellow'>> = {
+  debug: 'dim',
+  info: 'dim',
+  notice: 'dim',
+  warning: 'yellow',
+};
+
 export function addSessionFlags(command: Command): Command {
   return addConnectionFlags(command.option('-q, --quiet', "hide progress, and the server's logs and stderr"));
 }
@@ -45,9 +52,7 @@ export async function withSession(
 ): Promise<void> {
   const answer = await createAnswerer(flags);
   const server = await resolveServer(argument, flags, { interactive: isInteractive() });
-  if (flags.env && 'url' in server.entry) warn('--env has no effect on a server at a URL.');
-  if (flags.header && 'command' in server.entry) warn('--header has no effect on a server that is a command.');
-
+  checkFlagsFor([server.entry], flags);
   await runSession(argument, server, answer, flags, work).catch((error: unknown) => {
     process.exitCode = reportFailure(error, givenSecretHider(server.entry));
   });
@@ -101,11 +106,8 @@ async function runSession(
   }
 }
 
-function printLog({ level, logger, data }: LogMessage, hide: (text: string) => string): void {
-  const colour =
-    level === 'info' || level === 'notice' || level === 'debug' ? 'dim' : level === 'warning' ? 'yellow' : 'red';
+function printLog({ level, logger, data }: LogMessage, hide: Hider): void {
+  const label = logger ? `[${level} ${safeLine(logger, 60)}]` : `[${level}]`;
   const text = safe(hide(typeof data === 'string' ? data : safeJson(data)));
-  note(
-    `${paintNote(colour, `[${level}${logger ? ` ${safeLine(logger, 60)}` : ''}]`)} ${text.replaceAll('\n', '\n  ')}`,
-  );
+  note(`${paintNote(LOG_COLOURS[level] ?? 'red', label)} ${text.replaceAll('\n', '\n  ')}`);
 }

@@ -7,10 +7,10 @@ import { addConnectionFlags, type ConnectionFlags, SERVER_HELP } from '../connec
 import { networkFetch } from '../connection/network.ts';
 import { addPayFlags, type PayFlags, payingMiddleware } from '../connection/pay-flags.ts';
 import { usageError } from '../exit.ts';
-import { collect, parseCount, parseDuration } from '../flag-values.ts';
+import { collect, collectList, parseCount, parseDuration } from '../flag-values.ts';
 import { isInteractive, safeLine, warn } from '../terminal/output.ts';
 import { hostOptions } from './host-flags.ts';
-import { askAboutCall, inTurn } from './run-view.ts';
+import { askAboutCall } from './run-view.ts';
 
 export interface AgentFlags extends ConnectionFlags, PayFlags {
   server?: string[];
@@ -34,11 +34,11 @@ export function addAgentFlags(command: Command): Command {
     .option('--instructions <text>', 'the system prompt')
     .option(
       '-s, --server <server>',
-      `${SERVER_HELP}; name=SERVER names it (repeatable; default: all configured)`,
+      `${SERVER_HELP}; write NAME=SERVER to name it (repeatable; default: all configured)`,
       collect,
     )
-    .option('--allow <pattern>', "run these tools unasked, as in 'shop__check_*' (repeatable)", collect)
-    .option('--deny <pattern>', 'never run these tools (repeatable)', collect)
+    .option('--allow <pattern>', "run these tools unasked, as in 'shop__check_*' (repeatable)", collectList)
+    .option('--deny <pattern>', 'never run these tools (repeatable)', collectList)
     .optionsGroup('Caps for one question:')
     .option('--max-steps <number>', 'requests to the model (default: 20)', parseCount)
     .option('--max-tool-calls <number>', 'tool calls (default: 100)', parseCount)
@@ -58,9 +58,7 @@ export async function startAgent(flags: AgentFlags, signal: AbortSignal): Promis
   // The usual base URL belongs to the usual model: another provider's key must not go there.
   const baseUrl = flags.baseUrl ?? (flags.model ? undefined : process.env.TIELINE_BASE_URL || undefined);
   const { instructions, maxSteps, maxToolCalls, maxTokens } = flags;
-  const patterns = (given: string[] = []): string[] =>
-    given.flatMap((list) => list.split(',')).map((each) => each.trim());
-  const policy = { allow: patterns(flags.allow), deny: patterns(flags.deny) };
+  const policy = { allow: flags.allow ?? [], deny: flags.deny ?? [] };
   // The AI SDK would log its warnings to stdout.
   Object.assign(globalThis, { AI_SDK_LOG_WARNINGS: false });
   const agent = await createAgent({
@@ -71,10 +69,8 @@ export async function startAgent(flags: AgentFlags, signal: AbortSignal): Promis
     fetch: await networkFetch(flags),
     ...(isInteractive() && {
       onApproval: askAboutCall,
-      onElicit: (question, context) =>
-        inTurn(async () =>
-          (await import('../terminal/form.ts')).askInTerminal(context.server, question, context.signal),
-        ),
+      onElicit: async (question, { server, signal }) =>
+        (await import('../terminal/form.ts')).askInTerminal(server, question, signal),
     }),
   });
 

@@ -3,13 +3,14 @@ import type { ConfigEntry } from '../../host/config/server-entry.ts';
 import type { HostOptions } from '../../host/host-options.ts';
 import { quote } from '../../protocol/json.ts';
 import { configOptions } from '../connection/config-flags.ts';
-import type { ConnectionFlags } from '../connection/connection-flags.ts';
-import { connectOptions } from '../connection/resolve-server.ts';
+import { type ConnectionFlags, checkFlagsFor } from '../connection/connection-flags.ts';
+import { connectOptions, withFlags } from '../connection/resolve-server.ts';
 import { parseServer } from '../connection/server-argument.ts';
 import { nameFor, refuseUnquoted, splitName } from '../connection/server-names.ts';
 import { usageError } from '../exit.ts';
+import { withFlagNames } from '../flag-names.ts';
+import { jointSecretHider } from '../secrets.ts';
 import { warn } from '../terminal/output.ts';
-import { secretHider } from '../terminal/trace.ts';
 
 /**
  * The servers of a command that runs a host. `wanted` picks configured servers by name and adds others by address.
@@ -47,7 +48,7 @@ export async function hostOptions(
   const servers = new Map<string, ConfigEntry>();
   for (const text of addresses) {
     const { name: given, server } = splitName(text);
-    const address = parseServer(server, flags) as ConfigEntry;
+    const address = withFlags(parseServer(server), flags);
     refuseUnquoted(address);
     const name = given ?? nameFor(address);
     if (servers.has(name) || configured.some((server) => server.name === name)) {
@@ -55,9 +56,10 @@ export async function hostOptions(
     }
     servers.set(name, address);
   }
+  checkFlagsFor([...servers.values()], { header: flags.header, env: flags.env });
 
   const entries = [...servers.values(), ...configured.flatMap((server) => ('entry' in server ? [server.entry] : []))];
-  const hiders = entries.map(secretHider);
+  const hide = jointSecretHider(entries);
   const timed = (entry: ConfigEntry): ConfigEntry => ({
     ...entry,
     startupTimeoutMs: flags.timeout ?? entry.startupTimeoutMs,
@@ -69,6 +71,6 @@ export async function hostOptions(
     },
     servers: Object.fromEntries([...servers].map(([name, entry]) => [name, timed(entry)])),
     connectOptions: (name, entry) => connectOptions(entry, flags, { name: servers.has(name) ? undefined : name }),
-    onWarning: ({ message }) => warn(hiders.reduce((text, hide) => hide(text), message)),
+    onWarning: ({ message }) => warn(withFlagNames(hide(message))),
   };
 }

@@ -1,7 +1,9 @@
 // Shows a run in the terminal, and asks about its calls.
+
 import type { AgentEvent, AgentResult, StopReason } from '../../host/agent/run-types.ts';
 import type { ProposedCall } from '../../host/policy.ts';
 import { isInteractive, note, paintNote, safe, safeJson, safeLine, setStatus, warn } from '../terminal/output.ts';
+import { askInTurn, inTurn } from '../terminal/prompting.ts';
 
 const STOPS: Readonly<Record<Exclude<StopReason, 'answer'>, string>> = {
   'max-steps': 'Stopped at the cap on steps. Raise it with --max-steps.',
@@ -12,18 +14,9 @@ const STOPS: Readonly<Record<Exclude<StopReason, 'answer'>, string>> = {
   'content-filter': "The reply was stopped by the provider's content filter.",
 };
 
-let queue: Promise<unknown> = Promise.resolve();
-
-/** Calls run side by side, but the screen serves one thing at a time: nothing is printed into an open question. */
-export function inTurn<T>(use: () => T | Promise<T>): Promise<T> {
-  const done = queue.then(use);
-  queue = done.catch(() => {});
-  return done;
-}
-
 /** Shows a call with all of its arguments, and asks whether it may run. Enter alone says no. */
 export function askAboutCall(call: ProposedCall, { signal }: { signal: AbortSignal }): Promise<boolean | 'always'> {
-  return inTurn(async () => {
+  return askInTurn(async () => {
     const { log, select } = await import('@clack/prompts');
     if (signal.aborted) return false;
     const output = process.stderr;
@@ -34,20 +27,12 @@ export function askAboutCall(call: ProposedCall, { signal }: { signal: AbortSign
     });
     log.message(safeJson(args, 2), { output, spacing: 0 });
     for (const warning of warnings) log.warn(`Its description is suspect: ${safeLine(warning)}.`, { output });
-    // While a question is open, the terminal sends Ctrl-C as a key and not as a signal.
-    let isInterrupted = false;
-    const onKey = (key: string | undefined): void => {
-      isInterrupted ||= key === '\x03';
-    };
-    process.stdin.on('keypress', onKey);
     const options = [
       { value: 'no', label: 'No' },
       { value: 'once', label: 'Yes, this call' },
       { value: 'always', label: 'Yes, and every call of this tool until I leave' },
     ];
     const answer = await select({ output, signal, message: 'Run it?', options });
-    process.stdin.off('keypress', onKey);
-    if (isInterrupted) process.emit('SIGINT');
     return answer === 'always' ? answer : answer === 'once';
   });
 }

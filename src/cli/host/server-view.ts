@@ -1,7 +1,7 @@
 import type { ServerState } from '../../host/server-connection.ts';
 import { paint, safe, safeLine } from '../terminal/output.ts';
 
-const COLORS = {
+const COLOURS = {
   ready: 'green',
   failed: 'red',
   disabled: 'dim',
@@ -23,6 +23,6 @@ export function describeServer({ name, status, protocolVersion, file, reason, to
     ...skipped.map((tool) => `${safeLine(tool.name)} ${paint('yellow', 'is left out.')} ${safeLine(tool.reason)}`),
     ...(status === 'ready' && tools.length === 0 ? [paint('dim', 'no tools')] : []),
   ];
-  const heading = `${paint('bold', safeLine(name))}  ${paint(COLORS[status], status)}  ${paint('dim', facts.join('  '))}`;
+  const heading = `${paint('bold', safeLine(name))}  ${paint(COLOURS[status], status)}  ${paint('dim', facts.join('  '))}`;
   return [heading, ...lines.map((line) => `  ${line}`)].join('\n');
 }

@@ -17,7 +17,7 @@ export interface DestinationFlags {
 export function addDestinationFlags(command: Command): Command {
   return command
     .addOption(new Option('--host <host>', 'whose file to change').choices(Object.keys(HOSTS)).makeOptionMandatory())
-    .option('--file <path>', "change this file (default: the host's file for your user)")
+    .option('--file <file>', "change this file (default: the host's file for your user)")
     .addOption(new Option('--project', "change the host's file in this folder").conflicts('file'))
     .option('--dry-run', 'say what would change, and write nothing');
 }

@@ -14,6 +14,7 @@ import { interruptedError, usageError } from '../exit.ts';
 import { withHeaders } from '../flag-values.ts';
 import { askRegistry, type RegistryFlags } from '../registry/registry-flags.ts';
 import { isInteractive, note, paintNote, safeLine, warn } from '../terminal/output.ts';
+import { answerTo } from '../terminal/prompting.ts';
 
 export interface ListedFlags extends RegistryFlags, Pick<ConnectionFlags, 'env' | 'header'> {
   set?: Record<string, string>;
@@ -86,11 +87,7 @@ async function askForInput(name: string, input: Input): Promise<string> {
   const validate = (value = ''): string | undefined =>
     value === '' ? 'This one is required.' : problemWith(value, input) && safeLine(problemWith(value, input));
   const options = (input.choices ?? []).map((value) => ({ value, label: safeLine(value, 100) }));
-  const answer = await (options.length > 0
-    ? select({ output, message, options })
-    : input.isSecret
-      ? password({ output, message, validate })
-      : text({ output, message, validate, placeholder: safeLine(input.placeholder ?? '', 100) }));
-  if (typeof answer === 'symbol') throw interruptedError();
-  return answer;
+  if (options.length > 0) return answerTo(select({ output, message, options }));
+  if (input.isSecret) return answerTo(password({ output, message, validate }));
+  return answerTo(text({ output, message, validate, placeholder: safeLine(input.placeholder ?? '', 100) }));
 }

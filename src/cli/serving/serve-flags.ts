@@ -1,6 +1,8 @@
 // The flags of the commands that serve: where to listen, who may call, and what guards the calls.
+
 import { appendFileSync, openSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { isLoopback } from '../../auth/loopback.ts';
 import { serve } from '../../node/serve.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { ServerOptions } from '../../server/options.ts';
@@ -8,8 +10,17 @@ import type { Server } from '../../server/server.ts';
 import type { Extension, Middleware } from '../../server/server-call.ts';
 import type { Auth } from '../../transport/auth.ts';
 import { usageError } from '../exit.ts';
-import { collect, parseCount, parseDuration, parsePort } from '../flag-values.ts';
-import { note } from '../terminal/output.ts';
+import {
+  collectList,
+  collectScopes,
+  parseCount,
+  parseDuration,
+  parsePort,
+  requireWith,
+  secretIn,
+} from '../flag-values.ts';
+import { addGroup } from '../help.ts';
+import { note, warn } from '../terminal/output.ts';
 
 export interface ServeFlags {
   port?: number;
@@ -21,6 +32,7 @@ export interface ServeFlags {
   jwksUri?: string;
   introspectAs?: string;
   apiKeyEnv?: string[];
+  allowAnonymous?: boolean;
   scope?: string[];
   rateLimit?: { limit: number; windowMs: number };
   audit?: boolean;
@@ -30,7 +42,7 @@ export interface ServeFlags {
 }
 
 /** Everything that the flags ask for, checked before anything is started. */
-export interface Front {
+export interface Serving {
   readonly serverOptions: Partial<ServerOptions>;
   /** Guards the server and serves it. If that fails, the server is closed. */
   serve(server: Server): Promise<void>;
@@ -38,55 +50,54 @@ export interface Front {
 
 export const SERVING_HEADING = 'Serving:';
 
-const NEEDS_PORT = ['host', 'origin', 'allowedHost', 'issuer', 'apiKeyEnv', 'scope'] as const;
+const NEEDS_PORT = ['host', 'origin', 'allowedHost', 'issuer', 'apiKeyEnv', 'allowAnonymous', 'scope'] as const;
 const NEEDS_ISSUER = ['audience', 'jwksUri', 'introspectAs'] as const;
 
 export function addServeFlags(command: Command): Command {
-  const options = [
+  return addGroup(command, SERVING_HEADING, [
     new Option('--port <number>', 'serve HTTP on this port, instead of stdio').argParser(parsePort),
     new Option('--host <address>', 'the address to bind (default: 127.0.0.1)'),
-    new Option('--origin <origin>', 'a web origin that may call (repeatable)').argParser(collect),
-    new Option('--allowed-host <name>', 'a Host header to accept (repeatable)').argParser(collect),
+    new Option('--origin <origin>', 'a web origin that may call (repeatable)').argParser(collectList),
+    new Option('--allowed-host <name>', 'a Host header to accept (repeatable)').argParser(collectList),
     new Option('--issuer <url>', 'accept the access tokens of this OAuth issuer'),
     new Option('--audience <url>', "what those tokens must be for: this server's public URL"),
     new Option('--jwks-uri <url>', "the issuer's keys (default: from its metadata)"),
     new Option('--introspect-as <client>', 'ask the issuer about tokens, with TIELINE_INTROSPECTION_SECRET'),
-    new Option('--api-key-env <variable>', 'accept the key in this variable (repeatable)').argParser(collect),
-    new Option('--scope <scope>', 'a scope that every call needs (repeatable)').argParser(collect),
+    new Option('--api-key-env <variable>', 'accept the key in this variable (repeatable)').argParser(collectList),
+    new Option('--allow-anonymous', 'do not warn that an address beyond loopback has no sign-in'),
+    new Option('--scope <scope>', 'a scope that every call needs (repeatable)').argParser(collectScopes),
     new Option('--rate-limit <rate>', 'calls for each caller, such as 120/1m').argParser(parseRate),
     new Option('--audit', 'log each call to stderr, as a line of JSON'),
     new Option('--audit-file <file>', 'append that log to a file instead'),
     new Option('--redis', 'share state with other replicas, through the Redis at REDIS_URL'),
     new Option('--name <name>', 'the name that clients see, and that replicas share state under'),
-  ];
-  for (const option of options) command.addOption(option.helpGroup(SERVING_HEADING));
-  return command;
+  ]);
 }
 
-export async function prepareFront(flags: ServeFlags): Promise<Front> {
-  const dependent = (keys: readonly (keyof ServeFlags)[], needed: keyof ServeFlags): void => {
-    const given = keys.find((key) => flags[key] !== undefined);
-    if (given && flags[needed] === undefined) throw usageError(`${flagOf(given)} needs ${flagOf(needed)} as well.`);
-  };
-  dependent(NEEDS_PORT, 'port');
-  dependent(NEEDS_ISSUER, 'issuer');
-  dependent(['issuer'], 'audience');
+export async function prepareServing(flags: ServeFlags): Promise<Serving> {
+  requireWith(flags, 'port', NEEDS_PORT);
+  requireWith(flags, 'issuer', NEEDS_ISSUER);
+  requireWith(flags, 'audience', ['issuer']);
   const auth = await authOf(flags);
   if (flags.scope && !auth) throw usageError('--scope needs --issuer or --api-key-env as well.');
   const guards = await guardsOf(flags);
-  const secrets = process.env.TIELINE_SECRETS?.split(/[\s,]+/).filter(Boolean);
+  const secrets = process.env.TIELINE_SECRETS?.match(/[^\s,]+/g);
 
   return {
     serverOptions: {
       ...(flags.name && { name: flags.name }),
-      ...(secrets?.length && { secrets }),
+      ...(secrets && { secrets }),
       ...(flags.redis && { backend: (await import('../../redis/backend.ts')).redis(secretIn('REDIS_URL', '--redis')) }),
     },
     async serve(server) {
       const { port, host, origin: origins, allowedHost: allowedHosts } = flags;
+      // The library's warning of an open address names its options, so this gives its own.
+      const options = { port, host, origins, allowedHosts, auth, allowAnonymous: true };
       try {
-        const { url } = await serve(server.use(...guards), { port, host, origins, allowedHosts, auth });
-        if (url) note(`Serving ${url}`);
+        const { url } = await serve(server.use(...guards), options);
+        if (!url) return;
+        if (!auth && !flags.allowAnonymous) warnIfOpen(new URL(url), host);
+        note(`Serving ${url}`);
       } catch (error) {
         await server.close();
         throw error;
@@ -95,29 +106,12 @@ export async function prepareFront(flags: ServeFlags): Promise<Front> {
   };
 }
 
-/** Adds `NAME=VALUE` to the pairs so far. */
-export function collectPair(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
-  const [name, value] = text.split(/=(.*)/s, 2);
-  if (!name || value === undefined) throw new InvalidArgumentError('Give it as NAME=VALUE.');
-  return { ...earlier, [name]: value };
-}
-
-/** The headers of `--header`, with each `${NAME}` read from the environment. */
-export function filledHeaders(headers?: Readonly<Record<string, string>>): Record<string, string> | undefined {
-  const filled = (value: string): string =>
-    value.replace(/\$\{(?:env:)?(\w+)\}/g, (_, variable: string) => secretIn(variable, '--header'));
-  return headers && Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, filled(value)]));
-}
-
-/** A secret is never a flag's value, where other users of the machine could read it. */
-function secretIn(variable: string, flag: string): string {
-  const value = process.env[variable]?.trim();
-  if (value) return value;
-  // What was typed may be the secret itself, in place of its variable.
-  const shown = /^[A-Z_][A-Z\d_]*$/.test(variable)
-    ? `the environment variable ${variable}`
-    : 'an environment variable of that name';
-  throw usageError(`${flag} reads ${shown}, which is not set.`);
+/** The URL of a server that is bound to every address is a loopback one. */
+function warnIfOpen(url: URL, host = ''): void {
+  if (isLoopback(url) && host !== '0.0.0.0' && host !== '::') return;
+  warn(
+    `Anyone who can reach ${host}:${url.port} can use this server. Add --issuer or --api-key-env, or --allow-anonymous if that is intended.`,
+  );
 }
 
 async function authOf(flags: ServeFlags): Promise<Auth | undefined> {
@@ -157,12 +151,7 @@ function appenderTo(file: string): { write(line: string): void } {
 }
 
 function parseRate(text: string): ServeFlags['rateLimit'] {
-  const [, limit, amount, unit] =
-    /^\s*(\d+)\s*\/\s*([\d.]*)\s*(ms|s|m|h)(?:ec|econd|in|inute|our)?s?\s*$/.exec(text) ?? [];
+  const [, limit, amount, unit] = /^(\d+) *\/ *([\d.]*) *([a-z]+)$/.exec(text.trim()) ?? [];
   if (!limit) throw new InvalidArgumentError('Give a number of calls and a time, such as 120/1m or 5/s.');
   return { limit: parseCount(limit), windowMs: parseDuration(`${amount || 1}${unit}`) };
-}
-
-function flagOf(key: string): string {
-  return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }

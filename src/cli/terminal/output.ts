@@ -33,6 +33,11 @@ export function safeJson(value: unknown, indent?: number): string {
   );
 }
 
+/** `1 tool`, `2 tools`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 /** Styles text for stdout, if that is a terminal and `NO_COLOR` is unset. */
 export function paint(style: Style, text: string): string {
   return styled(style, text, process.stdout);

@@ -1,10 +1,5 @@
+import type { Progress } from '../../client/api.ts';
 import { canRedraw, note, paintNote, safeLine, setStatus } from './output.ts';
-
-export interface Progress {
-  readonly progress: number;
-  readonly total?: number;
-  readonly message?: string;
-}
 
 const BAR_WIDTH = 24;
 const REDRAW_MS = 50;

@@ -1,5 +1,13 @@
 import { isObject, type JsonObject } from '../../protocol/json.ts';
-import { constantsOf, partsOf, propertiesOf, referenced, requiredOf } from '../schema-shape.ts';
+import {
+  alwaysRequired,
+  constantsOf,
+  ownTypeOf,
+  partsOf,
+  propertiesOf,
+  referenced,
+  requiredOf,
+} from '../schema-shape.ts';
 import { safeJson, safeLine } from './output.ts';
 
 /** One argument of a tool or prompt, in text that is safe to print. */
@@ -15,7 +23,7 @@ const MOST_PARTS = 200;
 const DEEPEST = 12;
 
 export function parametersOf(root: JsonObject): Parameter[] {
-  const required = alwaysRequired(root, root);
+  const required = alwaysRequired(root);
   return [...propertiesOf(root)].map(([name, schema]) => {
     const parts = partsOf(schema, root);
     const fallback = parts.find((part) => part.default !== undefined)?.default;
@@ -27,17 +35,6 @@ export function parametersOf(root: JsonObject): Parameter[] {
       description: description as string | undefined,
     };
   });
-}
-
-/** The names that an object needs whichever branch of a union it takes. */
-export function alwaysRequired(schema: JsonObject, root: JsonObject): Set<unknown> {
-  const own = (part: unknown): unknown[] =>
-    isObject(part) ? [part, referenced(part, root)].filter(isObject).flatMap((each) => [...requiredOf(each)]) : [];
-  const inEveryBranch = [schema.anyOf, schema.oneOf].filter(Array.isArray).flatMap((branches) => {
-    const [first = [], ...others] = branches.map(own);
-    return first.filter((name) => others.every((names) => names.includes(name)));
-  });
-  return new Set([...[schema, schema.allOf].flat().flatMap(own), ...inEveryBranch]);
 }
 
 /** A schema in the notation of TypeScript, with JSON Schema's `integer`. A recursive reference appears by its name. */
@@ -58,7 +55,7 @@ export function typeText(schema: unknown, root: JsonObject): string {
     const union = part.anyOf ?? part.oneOf;
     if (Array.isArray(union) && !part.properties) return union.flatMap((branch) => alternatives(branch, within));
     if (Array.isArray(part.allOf) && !part.type) return [part.allOf.map((each) => grouped(each, within)).join(' & ')];
-    return [part.type ?? (part.properties ? 'object' : part.items ? 'array' : 'any')].flat().map((type) => {
+    return [ownTypeOf(part) ?? 'any'].flat().map((type) => {
       if (type === 'object') return objectText(part, within);
       if (type === 'array') return arrayText(part, within);
       return safeLine(typeof part.format === 'string' && type === 'string' ? `string<${part.format}>` : type, 60);

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import type { Hider } from '../secrets.ts';
 import { note, paintNote, safe, safeLine } from './output.ts';
 
 const MOST_HELD = 64 * 1024;
@@ -8,21 +9,25 @@ const MOST_HELD = 64 * 1024;
  * server fails to start, the error carries it instead.
  */
 export class StderrRelay {
-  readonly #hide: (text: string) => string;
+  readonly #hide: Hider;
   readonly #label: string;
   #held = '';
   #isOpen = false;
 
-  constructor(hide: (text: string) => string, label = 'server') {
+  constructor(hide: Hider, label = 'server') {
     this.#hide = hide;
     this.#label = safeLine(label, 60);
   }
 
   write(text: string): void {
     this.#held += text;
-    if (!this.#isOpen) this.#held = this.#held.slice(-MOST_HELD);
+    if (!this.#isOpen) {
+      this.#held = this.#held.slice(-MOST_HELD);
+      return;
+    }
     // Whole lines only, where possible, so that a secret is not missed for being cut in two.
-    else this.#show(this.#held.lastIndexOf('\n') + 1 || (this.#held.length > MOST_HELD ? this.#held.length : 0));
+    this.#show(this.#held.lastIndexOf('\n') + 1);
+    if (this.#held.length > MOST_HELD) this.end();
   }
 
   open(): void {
