@@ -5,7 +5,10 @@ import { endOfMatch, lineEndingOf, splice, startOfRun } from './text-ranges.ts';
 
 const SPACE_AND_COMMENTS = /(?:\s|\/\/[^\r\n]*|\/\*.*?\*\/)*/sy;
 
-/** Sets the value at `path`, in the layout of the text around it. Objects that are missing on the way are made. */
+/**
+ * Sets the value at `path`, in the layout of the text around it. Objects that are missing on the way are made, and an
+ * index past the end of a list adds to it.
+ */
 export function setJson(text: string, path: JSONPath, value: unknown): string {
   const root = rootOf(text);
   const eol = lineEndingOf(text);
@@ -18,24 +21,29 @@ export function setJson(text: string, path: JSONPath, value: unknown): string {
   const existing = findNodeAtLocation(root, [...path]);
   if (existing) return splice(text, existing.offset, endOf(existing), format(indentAt(text, existing)));
   const parent = findNodeAtLocation(root, path.slice(0, -1));
-  if (parent?.type !== 'object') return setJson(text, path.slice(0, -1), { [String(path.at(-1))]: value });
+  const key = path.at(-1);
+  const isList = typeof key === 'number';
+  if (parent?.type !== (isList ? 'array' : 'object'))
+    return setJson(text, path.slice(0, -1), isList ? [value] : { [String(key)]: value });
 
-  const key = JSON.stringify(path.at(-1));
+  const member = (indent: string | undefined): string => {
+    const label = isList ? '' : `${JSON.stringify(key)}:${indent === undefined ? '' : ' '}`;
+    return (indent === undefined ? '' : eol + indent) + label + format(indent);
+  };
   const close = endOf(parent) - 1;
   const end = startOfRun(text, close, /\s/);
   const last = parent.children?.at(-1);
   if (!last) {
     const outer = indentAt(text, parent);
     const beforeClose = /[\r\n]/.test(text.slice(end, close)) ? '' : eol + outer;
-    return splice(text, end, end, `${eol}${outer}${unit}${key}: ${format(outer + unit)}${beforeClose}`);
+    return splice(text, end, end, member(outer + unit) + beforeClose);
   }
 
   // A line comment runs to the end of its line, so nothing can be put on the line after one.
   const followsComment = text.slice(endOf(last), end).includes('//');
   const indent = indentOfMembers(text, parent) ?? (followsComment ? indentAt(text, parent) + unit : undefined);
-  const member = indent === undefined ? `${key}:${format(indent)}` : `${eol}${indent}${key}: ${format(indent)}`;
-  if (commaAfter(text, last) !== undefined) return splice(text, end, end, `${member},`);
-  return splice(splice(text, end, end, member), endOf(last), endOf(last), ',');
+  if (commaAfter(text, last) !== undefined) return splice(text, end, end, `${member(indent)},`);
+  return splice(splice(text, end, end, member(indent)), endOf(last), endOf(last), ',');
 }
 
 /** Removes the member at `path`, each time that it is given, with its comma. Comments outside it stay. */
@@ -80,7 +88,7 @@ function indentAt(text: string, node: Node): string {
   return text.slice(start, endOfMatch(text, start, /[ \t]*/y));
 }
 
-/** Undefined for an object whose members all start on the line of its opening brace. */
+/** Undefined for an object or a list whose members all start on the line on which it opens. */
 function indentOfMembers(text: string, object: Node): string | undefined {
   const last = object.children?.at(-1);
   return last && /[\r\n]/.test(text.slice(object.offset, last.offset)) ? indentAt(text, last) : undefined;

@@ -32,6 +32,11 @@ export interface ManifestSources {
   readonly onWarning: (message: string) => void;
 }
 
+interface PackageName {
+  readonly registryType?: unknown;
+  readonly identifier?: unknown;
+}
+
 const FORGE =
   /^(?:(github|gitlab):|(?:[\w+]+:\/\/)?(?:[^@/]+@)?(?:www\.)?(github|gitlab)\.com[:/])?([\w-]+)\/([\w./-]+?)(?:\.git)?\/?(?:#.*)?$/;
 
@@ -46,7 +51,7 @@ export async function buildManifest(sources: ManifestSources): Promise<JsonObjec
   for (const icon of serverInfo?.icons ?? []) {
     if (!(await validateIcon(icon)).problem && icon.src.startsWith('https://')) icons.push(icon);
   }
-  const remotes = objectsIn(earlier.remotes);
+  const isNewRemote = remote && !objectsIn(earlier.remotes).some(({ url }) => url === remote.url);
   return {
     $schema: SCHEMA_URL,
     name: nameOf(sources, repository),
@@ -57,14 +62,14 @@ export async function buildManifest(sources: ManifestSources): Promise<JsonObjec
     repository: earlier.repository ?? repository,
     icons: earlier.icons ?? (icons.length > 0 ? icons : undefined),
     packages: packagesOf(sources, version),
-    remotes: remote && !remotes.some(({ url }) => url === remote.url) ? [...remotes, remote] : undefined,
+    remotes: isNewRemote ? extended(earlier.remotes, [remote]) : undefined,
   };
 }
 
 /** The text of the earlier manifest, changed only where `value` differs from it. What `value` leaves out stays. */
 export function patchJson(text: string, earlier: unknown, value: unknown, path: (string | number)[] = []): string {
   if (value === undefined || value === earlier) return text;
-  const isSameList = Array.isArray(value) && Array.isArray(earlier) && value.length === earlier.length;
+  const isSameList = Array.isArray(value) && Array.isArray(earlier) && value.length >= earlier.length;
   if (!isSameList && !(isObject(value) && isObject(earlier))) return setJson(text, path, value);
   return Object.entries(value).reduce(
     (patched, [key, member]) =>
@@ -88,7 +93,7 @@ export async function problemsWith(manifest: unknown): Promise<string[]> {
 /** Where a valid manifest and package.json disagree. The registry compares them. */
 export function mismatches({ name, packages = [] }: ServerJson, packageJson: JsonObject): string[] {
   const own = packages.find((item) => isOwn(item, packageJson));
-  if (!own) return [];
+  if (!own) return packageJson.private === true ? [] : otherPackages(packages, packageJson);
   const expected = Object.entries({ mcpName: name, version: own.version });
   return expected
     .filter(([key, value]) => packageJson[key] !== value)
@@ -99,7 +104,7 @@ export function isLocal(url: string): boolean {
   return /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/i.test(url);
 }
 
-export function isOwn(item: { registryType?: unknown; identifier?: unknown }, packageJson: JsonObject): boolean {
+export function isOwn(item: PackageName, packageJson: JsonObject): boolean {
   return item.registryType === 'npm' && item.identifier === textIn(packageJson.name);
 }
 
@@ -133,11 +138,14 @@ function repositoryOf(repository: unknown): ServerJson['repository'] {
   return owner ? { url: `https://${source}.com/${owner}/${name}`, source, subfolder: textIn(directory) } : undefined;
 }
 
-function packagesOf(sources: ManifestSources, version: string | undefined): JsonObject[] | undefined {
-  const { packageJson, earlier, variables } = sources;
+function packagesOf(sources: ManifestSources, version: string | undefined): unknown {
+  const { packageJson, earlier, variables, isPackage } = sources;
   const packages = objectsIn(earlier.packages);
   const own = packages.find((item) => isOwn(item, packageJson));
-  if (!own && !sources.isPackage) return undefined;
+  const [renamed] = own || (packageJson.private === true && !isPackage) ? [] : otherPackages(packages, packageJson);
+  if (renamed) throw new TielineError('INVALID_CONFIG', renamed);
+  if (!own && !isPackage) return undefined;
+
   const declared = objectsIn(own?.environmentVariables);
   const added = variables.filter(({ name }) => !declared.some((variable) => variable.name === name));
   const updated = {
@@ -145,7 +153,23 @@ function packagesOf(sources: ManifestSources, version: string | undefined): Json
     identifier: textIn(packageJson.name),
     version,
     transport: own?.transport ?? { type: 'stdio' },
-    ...(added.length > 0 && { environmentVariables: [...declared, ...added] }),
+    ...(added.length > 0 && { environmentVariables: extended(own?.environmentVariables, added) }),
   };
-  return own ? packages.map((item) => (item === own ? updated : item)) : [...packages, updated];
+  if (!own) return extended(earlier.packages, [updated]);
+  return (earlier.packages as unknown[]).map((item) => (item === own ? updated : item));
+}
+
+/** An npm package of another name may be this one before it was renamed, or really another. Only its author knows. */
+function otherPackages(packages: readonly PackageName[], { name }: JsonObject): string[] {
+  return packages
+    .filter(({ registryType }) => registryType === 'npm' && textIn(name))
+    .map(
+      ({ identifier }) =>
+        `The manifest lists the npm package ${quote(identifier)}, and package.json is that of ${quote(name)}. If it was renamed, change "identifier" in the manifest. If not, give its own package.json with --package.`,
+    );
+}
+
+/** What should be a list and is not stays as it is, to be pointed out when the manifest is checked. */
+function extended(list: unknown, added: readonly unknown[]): unknown {
+  return Array.isArray(list) ? [...list, ...added] : (list ?? added);
 }

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { Ajv } from 'ajv';
 import addFormats from 'ajv-formats';
 import { expect, test } from 'vitest';
-import { buildManifest } from '../../src/registry/manifest.ts';
+import { buildManifest, mismatches, patchJson, problemsWith } from '../../src/registry/manifest.ts';
 import { validateServer } from '../../src/registry/server-json.ts';
 import { home, start } from '../cli/run-command.ts';
 import { SCHEMA_DIR } from '../support/published-schemas.ts';
@@ -63,6 +63,37 @@ test('an earlier file keeps its text, and only its versions move', async () => {
   await run();
   expect(read()).toBe(text.replaceAll('1.0.0', '2.0.0'));
   expect((await run('--check')).code).toBe(0);
+});
+
+test('an entry that joins a list leaves the text of the others as it is', async () => {
+  const { run, read, file } = project();
+  const lists = (packages = '', remotes = '') => `{
+  "packages": [
+    { "registryType": "oci", "identifier": "acme/shop:1", "transport": { "type": "stdio" }, "x-size": 1.10 }${packages}
+  ],
+  "remotes": [{ "type": "sse", "url": "https://a.test/sse", "x-weight": 2 }${remotes}]`;
+  writeFileSync(file, `${lists()}\n}\n`);
+  await run('--remote', 'https://a.test/mcp');
+  const added = JSON.stringify(JSON.parse(read()).packages[1], null, 2).replaceAll('\n', '\n    ');
+  expect(read()).toContain(lists(`,\n    ${added}`, ',{"type":"streamable-http","url":"https://a.test/mcp"}'));
+});
+
+test.each([{ packages: npmPackage('1.0.0') }, { packages: ['@acme/workshop'] }, { remotes: 'https://a.test/sse' }])(
+  'a list that is malformed is pointed out, and not replaced: %j',
+  async (earlier) => {
+    const remote = { type: 'sse', url: 'https://a.test/mcp' };
+    const text = patchJson(JSON.stringify(earlier), earlier, await build(PACKAGE, { earlier, remote }));
+    expect(await problemsWith(JSON.parse(text))).toEqual([expect.stringContaining(Object.keys(earlier)[0]!)]);
+  },
+);
+
+test('the entry of a package that was renamed is neither published again nor passed as valid', async () => {
+  const earlier = weather('1.0.0');
+  const message = /"@acme\/weather".*"@acme\/workshop".*"identifier"/;
+  await expect(build(PACKAGE, { earlier })).rejects.toThrow(message);
+  await expect(build(PACKAGE, { earlier, isPackage: false })).rejects.toThrow(message);
+  expect(mismatches(earlier as any, PACKAGE)).toEqual([expect.stringMatching(message)]);
+  expect(mismatches(earlier as any, { ...PACKAGE, private: true })).toEqual([]);
 });
 
 test('one that would not be valid is not written', async () => {
