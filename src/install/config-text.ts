@@ -1,4 +1,5 @@
 import { extname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { invalidConfig, parseDocument, REPEATED } from '../host/config/config-document.ts';
 import type { HostFiles } from '../host/config/hosts.ts';
 import { canonicalJson, isObject, type JsonObject, omit, quote } from '../protocol/json.ts';
@@ -46,8 +47,9 @@ async function parse(file: string, text: string, host: HostFiles): Promise<{ con
 
   async function checked(name: string, edited: string, entry: JsonObject | undefined): Promise<ConfigText> {
     const next = await parse(file, mark + edited, host).catch(() => undefined);
-    const expected = canonicalJson([rest, { ...(section as JsonObject), [name]: entry }]);
-    if (next && canonicalJson([next.rest, Object.fromEntries(next.config.servers)]) === expected) return next.config;
+    const expected = canonicalJson({ ...(section as JsonObject), [name]: entry });
+    const hasEntries = next && canonicalJson(Object.fromEntries(next.config.servers)) === expected;
+    if (hasEntries && isDeepStrictEqual(next.rest, rest)) return next.config;
     const fix = format === 'toml' ? `Write each server as a [${key}.NAME] table` : `Give "${key}" and each name once`;
     throw refuse(`${quote(name)} cannot be changed here without changing more. ${fix}.`);
   }
