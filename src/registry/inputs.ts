@@ -98,7 +98,9 @@ export class Inputs {
     const problem = problemWith(value, input);
     if (problem) throw new TielineError('INVALID_OPTION', `The value of ${quote(name)} will not do. ${problem}`);
     this.#values.set(key, value);
-    if (input.isSecret && value) this.secrets.add(value);
+    // A connection string is seldom marked as secret, and once it is encoded in a query nothing else would know it.
+    const hasPassword = URL.canParse(value) && new URL(value).password !== '';
+    if ((input.isSecret && value) || hasPassword) this.secrets.add(value);
     return input.format === 'filepath' ? resolve(this.#sources.cwd, value) : value;
   }
 }

@@ -130,6 +130,12 @@ describe('a listing', () => {
     await expect(launch({ packages: [npmPackage('2.0.0', more)] }, { KEY: 'k' })).rejects.toThrow(message);
   });
 
+  test('that puts a connection string into its query has it kept secret, though it is not marked', async () => {
+    const inputs = new Inputs({ given: { team: 'postgres://ada:hunter2@db.test/shop' }, cwd: '/work' });
+    await inputs.valueOf('url', { value: '/mcp?team={team}', variables: { team: {} } }, encodeURIComponent);
+    expect(inputs.secrets).toContain('postgres%3A%2F%2Fada%3Ahunter2%40db.test%2Fshop');
+  });
+
   test('gives its remote where the runner of its package is not installed', async () => {
     const listing = await official().get('io.github.acme/weather');
     expect(await launch(listing, { tenant: 'eu', pin: 'p' }, { isInstalled: () => false })).toMatchObject({
