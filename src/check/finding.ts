@@ -1,3 +1,5 @@
+import { figure } from './wording.ts';
+
 /** An error breaks some client or endangers its user, a warning makes one work worse, and info is for the record. */
 export type Severity = 'error' | 'warning' | 'info';
 
@@ -43,7 +45,7 @@ export function reportOf(findings: readonly Finding[]): Report {
     if (!next || all.length === MOST_OF_A_KIND + 1) return all;
     return [
       ...all.slice(0, MOST_OF_A_KIND),
-      { ...next, message: `And ${all.length - MOST_OF_A_KIND} more like these.` },
+      { ...next, message: `And ${figure(all.length - MOST_OF_A_KIND)} more like these.` },
     ];
   });
   shown.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));

@@ -26,28 +26,22 @@ export async function checkLists(
 ): Promise<{ tools: unknown[]; findings: Finding[] }> {
   const declares = (kind: Kind): boolean => Boolean(client.capabilities[LISTS[kind].capability]);
   const tools = await walk(client, 'tool', signal);
-  const findings = [...checkHiddenInstructions('The instructions', client.instructions)];
-  if (declares('tool') || !tools.failed) findings.push(...tools.findings, ...checkToolDefinitions(tools.items));
+  const others = new Map<Kind, Listing>();
+  for (const kind of KINDS.filter((each) => each !== 'tool' && declares(each)))
+    others.set(kind, await walk(client, kind, signal));
 
-  let others = 0;
-  for (const kind of KINDS.filter((each) => each !== 'tool' && declares(each))) {
-    const listing = await walk(client, kind, signal);
-    others += listing.items.length;
-    findings.push(...listing.findings, ...checkMembers(kind, listing.items));
-    for (const item of listing.items) {
-      findings.push(
-        ...checkHiddenInstructions(`${kind === 'prompt' ? 'Prompt' : 'Resource'} ${quote(keyOf(item))}`, item),
-      );
-    }
-  }
-
+  const findings = [
+    ...checkHiddenInstructions('The instructions', client.instructions),
+    ...(declares('tool') || !tools.failed ? [...tools.findings, ...checkToolDefinitions(tools.items)] : []),
+    ...[...others].flatMap(([kind, listing]) => [...listing.findings, ...checkItems(kind, listing.items)]),
+  ];
   if (tools.items.length > 0 && !declares('tool')) {
     const message = 'It has tools but does not declare the tools capability, so most hosts never ask for them.';
     findings.push(error('tools-capability', message, 'Add "tools": {} to its capabilities.'));
   } else if (tools.items.length === 0 && !(declares('tool') && tools.failed)) {
     const fix =
       'If it should have tools, register them before it starts to serve, and check that this caller may see them.';
-    const isIntended = others > 0 && !declares('tool');
+    const isIntended = !declares('tool') && [...others.values()].some(({ items }) => items.length > 0);
     findings.push(
       (isIntended ? info : warning)('no-tools', 'It lists no tools, and many hosts use nothing else.', fix),
     );
@@ -91,16 +85,18 @@ async function walk(client: Client, kind: Kind, signal: AbortSignal | undefined)
   return { items: [...items.values()], findings, failed: pages.length === 0 };
 }
 
-/** A strict client refuses the whole list for one such entry. */
-function checkMembers(kind: Kind, items: readonly unknown[]): Finding[] {
+function* checkItems(kind: Kind, items: readonly unknown[]): Generator<Finding> {
   const { method } = LISTS[kind];
   const key = kind === 'resource' ? ['uri'] : kind === 'resourceTemplate' ? ['uriTemplate'] : [];
-  const lacking = ['name', ...key].filter((member) =>
-    items.some((item) => !isObject(item) || typeof item[member] !== 'string'),
-  );
-  return lacking.map((member) =>
-    error('list-failed', `An entry of ${method} has no "${member}".`, `Make each an object with a string "${member}".`),
-  );
+  for (const member of ['name', ...key]) {
+    // A strict client refuses the whole list for one such entry.
+    if (items.some((item) => !isObject(item) || typeof item[member] !== 'string')) {
+      const fix = `Make each an object with a string "${member}".`;
+      yield error('list-failed', `An entry of ${method} has no "${member}".`, fix);
+    }
+  }
+  for (const item of items)
+    yield* checkHiddenInstructions(`${kind === 'prompt' ? 'Prompt' : 'Resource'} ${quote(keyOf(item))}`, item);
 }
 
 function cursorFault(method: string, cursor: unknown, earlier: ReadonlySet<unknown>): Finding | undefined {

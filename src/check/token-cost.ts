@@ -1,35 +1,26 @@
 import { MAX_TOOLS } from '../host/provider-rules.ts';
 import type { Tool } from '../protocol/features.ts';
-import { pick, quote } from '../protocol/json.ts';
+import { quote } from '../protocol/json.ts';
 import { type Finding, info, warning } from './finding.ts';
+import { estimateTokens } from './token-estimate.ts';
+import { figure } from './wording.ts';
 
-const BYTES_A_TOKEN = 4;
 const COSTLY_TOKENS = 10_000;
-
-/** Roughly the tokens of a text: one for four bytes. */
-export function estimateTextTokens(text: string): number {
-  return Math.ceil(new TextEncoder().encode(text).length / BYTES_A_TOKEN);
-}
-
-/** Roughly the tokens that a tool adds to every request to a model. */
-export function estimateTokens(tool: Tool): number {
-  return estimateTextTokens(JSON.stringify(pick(tool, ['name', 'description', 'inputSchema'])));
-}
 
 export function* checkTokenCost(tools: readonly Tool[]): Generator<Finding> {
   const costs = tools.map((tool) => ({ tool, tokens: estimateTokens(tool) })).sort((a, b) => b.tokens - a.tokens);
   const [largest] = costs;
   if (!largest) return;
   const total = costs.reduce((sum, { tokens }) => sum + tokens, 0);
-  const share = ` The largest of its ${tools.length} tools is ${quote(largest.tool.name)}, at ${largest.tokens}.`;
-  const cost = `The tool list costs about ${total} tokens in every request to a model.${tools.length > 1 ? share : ''}`;
+  const share = ` The largest of its ${figure(tools.length)} tools is ${quote(largest.tool.name)}, at ${figure(largest.tokens)}.`;
+  const cost = `The tool list costs about ${figure(total)} tokens in every request to a model.${tools.length > 1 ? share : ''}`;
   yield total > COSTLY_TOKENS
     ? warning('token-cost', cost, 'Shorten the largest descriptions and schemas, or offer fewer tools.')
-    : info('token-cost', cost, `None needed below ${COSTLY_TOKENS} tokens.`);
+    : info('token-cost', cost, `None needed below ${figure(COSTLY_TOKENS)} tokens.`);
   if (tools.length > MAX_TOOLS) {
     yield warning(
       'too-many-tools',
-      `There are ${tools.length} tools, and OpenAI takes at most ${MAX_TOOLS} in a request, from all servers together.`,
+      `There are ${figure(tools.length)} tools, and OpenAI takes at most ${MAX_TOOLS} in a request, from all servers together.`,
       'Merge similar tools, or split the server by subject.',
     );
   }

@@ -7,7 +7,7 @@ import { checkJsonSchema } from '../protocol/json-schema.ts';
 import { error, type Finding, info, warning } from './finding.ts';
 import { checkHiddenInstructions } from './hidden-instructions.ts';
 import { checkTokenCost } from './token-cost.ts';
-import { listed, some } from './wording.ts';
+import { figure, listed, some } from './wording.ts';
 
 const SPECIFIED_NAME = /^[\w.-]{1,128}$/;
 const LONGEST_DESCRIPTION = 4000;
@@ -60,8 +60,8 @@ function* checkDescription(subject: string, tool: Tool, earlier: Map<string, str
     return;
   }
   if (text.length > LONGEST_DESCRIPTION) {
-    const fix = `Keep it under ${LONGEST_DESCRIPTION} characters, and move reference text to a resource.`;
-    yield warning('long-description', `${subject} has a description of ${text.length} characters.`, fix);
+    const fix = `Keep it under ${figure(LONGEST_DESCRIPTION)} characters, and move reference text to a resource.`;
+    yield warning('long-description', `${subject} has a description of ${figure(text.length)} characters.`, fix);
   }
   const twin = earlier.get(text) ?? tool.name;
   earlier.set(text, twin);

@@ -2,6 +2,11 @@ import { quote } from '../protocol/json.ts';
 
 const MOST_NAMED = 5;
 
+/** As in "12,000", whatever the user's locale, since the words around it are English. */
+export function figure(amount: number): string {
+  return amount.toLocaleString('en');
+}
+
 /** As in "a, b and c". */
 export function listed(words: readonly string[], conjunction = 'and'): string {
   return words.length > 1 ? `${words.slice(0, -1).join(', ')} ${conjunction} ${words.at(-1)}` : words.join('');
@@ -9,6 +14,6 @@ export function listed(words: readonly string[], conjunction = 'and'): string {
 
 /** The first few of a server's names, quoted, and the count of the others. */
 export function some(names: readonly string[]): string {
-  const others = names.length > MOST_NAMED ? [`${names.length - MOST_NAMED} more`] : [];
+  const others = names.length > MOST_NAMED ? [`${figure(names.length - MOST_NAMED)} more`] : [];
   return listed([...names.slice(0, MOST_NAMED).map(quote), ...others]);
 }

@@ -1,4 +1,4 @@
-import { estimateTextTokens, estimateTokens } from '../check/token-cost.ts';
+import { estimateTextTokens, estimateTokens } from '../check/token-estimate.ts';
 import type { Client, ReadOptions } from '../client/api.ts';
 import { hasCode } from '../client/failures.ts';
 import type { Described } from '../protocol/content.ts';
