@@ -1,3 +1,5 @@
+import { figure } from '../src/check/wording.ts';
+
 export function duration(ms: number): string {
   if (ms < 1000) return `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms`;
   return ms < 60_000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
@@ -8,7 +10,7 @@ export function clockTime(at: number): string {
 }
 
 export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
+  return `${figure(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 /** A server's value as text, whatever type it has in place of the one that it should have. */

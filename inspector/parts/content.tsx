@@ -2,7 +2,10 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { ContentBlock, ResourceContents } from '../../src/protocol/content.ts';
 import { count, parsed, textOf } from '../format.ts';
+import { useFirst } from './controls.tsx';
 import { Json, TextBlock, Visible } from './text.tsx';
+
+export const FIRST_BLOCKS = 100;
 
 /** One block of a result or a message. Nothing that it names is fetched, and no text of it becomes markup. */
 export function Content({ block, onRead }: { block: ContentBlock; onRead?: (uri: string) => void }): VNode {
@@ -91,9 +94,10 @@ function Bytes({ data, mimeType, name }: { data: string; mimeType: string; name:
 }
 
 export function Messages({ messages }: { messages: readonly { role: string; content: unknown }[] }): VNode {
+  const [shown, more] = useFirst(messages, FIRST_BLOCKS);
   return (
     <div class="stack">
-      {messages.map(({ role, content }, index) => (
+      {shown.map(({ role, content }, index) => (
         <div key={index} class="stack tight">
           <h3 class="caption">{textOf(role)}</h3>
           {[content].flat().map((block, at) => (
@@ -101,6 +105,7 @@ export function Messages({ messages }: { messages: readonly { role: string; cont
           ))}
         </div>
       ))}
+      {more}
     </div>
   );
 }

@@ -1,8 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { figure } from '../../src/check/wording.ts';
 import { complain } from './toast.tsx';
 
 const COPIED_MS = 1500;
+const FEW = 5;
 
 export function CopyButton({ text, children }: { text: () => string; children: string }): VNode {
   const [isCopied, setCopied] = useState(false);
@@ -54,12 +56,13 @@ export function Fold({ summary, children, class: name }: FoldProps): VNode {
   );
 }
 
-/** The first of many things, and a button for more. */
-export function useFirst<T>(all: readonly T[], step: number): [shown: T[], more: VNode | false] {
+/** The first of many things, and a button for more. A few more are simply shown: the button would take their room. */
+export function useFirst<T>(all: readonly T[], step: number): [shown: readonly T[], more: VNode | false] {
   const [limit, setLimit] = useState(step);
-  const more = all.length > limit && (
+  if (all.length <= limit + FEW) return [all, false];
+  const more = (
     <button type="button" class="more" onClick={() => setLimit(limit * 4)}>
-      Show more ({(all.length - limit).toLocaleString('en')} left)
+      Show more ({figure(all.length - limit)} left)
     </button>
   );
   return [all.slice(0, limit), more];

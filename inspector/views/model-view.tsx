@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { figure } from '../../src/check/wording.ts';
 import { pick } from '../../src/protocol/json.ts';
 import type { Catalog, Item, ServerState } from '../../src/ui/messages.ts';
 import { count } from '../format.ts';
@@ -49,7 +50,7 @@ export function ModelView({ server, catalog }: { server: ServerState; catalog: C
               <>
                 <code class="grow clip">{tool.name}</code>
                 <progress aria-hidden value={tool.tokens} max={byCost[0]?.tokens} />
-                <span class="amount">{tool.tokens?.toLocaleString('en')}</span>
+                <span class="amount">{figure(tool.tokens ?? 0)}</span>
               </>
             }
           >

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { figure } from '../../src/check/wording.ts';
 import type { Catalog, Check, Run } from '../../src/ui/messages.ts';
 import { go, VIEW_OF, VIEWS, type View } from '../place.ts';
 
@@ -22,9 +23,10 @@ interface NavigationProps {
 }
 
 export function Navigation({ view, catalog, runs, check, showsWire, onWire }: NavigationProps): VNode {
-  const figureOf = (each: View): string | number | undefined => {
+  const badgeOf = (each: View): string | undefined => {
     if (each === 'check') return check?.report?.grade;
-    return each === 'history' ? runs.length : catalog?.items.filter(({ kind }) => VIEW_OF[kind] === each).length;
+    const all = each === 'history' ? runs : catalog?.items.filter(({ kind }) => VIEW_OF[kind] === each);
+    return all?.length ? figure(all.length) : undefined;
   };
   return (
     <nav aria-label="Views">
@@ -36,7 +38,7 @@ export function Navigation({ view, catalog, runs, check, showsWire, onWire }: Na
           aria-current={each === view ? 'page' : undefined}
           onClick={() => go({ view: each })}
         >
-          {LABELS[each]} {Boolean(figureOf(each)) && <span class="figure">{figureOf(each)}</span>}
+          {LABELS[each]} {badgeOf(each) && <span class="figure">{badgeOf(each)}</span>}
         </button>
       ))}
       <button type="button" class="wire-toggle" title="Key: w" aria-pressed={showsWire} onClick={onWire}>

@@ -1,19 +1,20 @@
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { estimateTextTokens } from '../../src/check/token-estimate.ts';
 import { modelContent } from '../../src/host/model-content.ts';
+import type { ContentBlock } from '../../src/protocol/content.ts';
 import type { CallToolResult, GetPromptResult, ReadResourceResult } from '../../src/protocol/features.ts';
 import { canonicalJson, pick } from '../../src/protocol/json.ts';
 import type { Run } from '../../src/ui/messages.ts';
 import { count, duration, isRounded, parsed, textOf } from '../format.ts';
 import { Boundary } from '../parts/boundary.tsx';
-import { Content, Contents, Messages } from '../parts/content.tsx';
+import { Content, Contents, FIRST_BLOCKS, Messages } from '../parts/content.tsx';
 import { CopyButton, Switch, useFirst } from '../parts/controls.tsx';
 import { Json, TextBlock, Visible } from '../parts/text.tsx';
 import { attempt } from '../parts/toast.tsx';
 import { goToItem } from '../place.ts';
 
 const TICK_MS = 100;
-const FIRST_BLOCKS = 100;
 const STATUS = {
   running: ['Running', 'busy'],
   done: ['Done', 'good'],
@@ -96,13 +97,7 @@ export function RunCard({ run, onAgain }: { run: Run; onAgain?: (id: string | un
         )}
         {result && (
           <Boundary key={`${id} ${look}`}>
-            {look === 'JSON' ? (
-              <Json value={result} />
-            ) : look === 'Model' ? (
-              <ModelResult run={run} />
-            ) : (
-              <Outcome run={run} />
-            )}
+            <Outcome run={run} look={look} />
           </Boundary>
         )}
       </div>
@@ -139,56 +134,72 @@ function ProgressBar({ run: { progress: reported } }: { run: Run }): VNode {
   );
 }
 
-function Outcome({ run: { kind, result, server } }: { run: Run }): VNode {
-  const { content = [], structuredContent } = kind === 'tool' ? (result as CallToolResult) : {};
-  const structured = canonicalJson(structuredContent);
-  // Only the text still has every digit of a long number.
-  const mirrors = (text: string): boolean => canonicalJson(parsed(text)) === structured && !isRounded(text);
-  const unmirrored = content.filter(
-    (block) => structured === undefined || block.type !== 'text' || !mirrors(textOf(block.text)),
+function Outcome({ run: { kind, result, server }, look }: { run: Run; look: Look }): VNode {
+  if (look === 'JSON') return <Json value={result} />;
+  if (kind === 'prompt') return <Messages messages={(result as GetPromptResult).messages} />;
+  if (kind !== 'tool') return <ResourceResult result={result as ReadResourceResult} />;
+  if (look === 'Model') return <ModelResult result={result as CallToolResult} />;
+  return <ToolResult server={server} result={result as CallToolResult} />;
+}
+
+function ResourceResult({ result: { contents } }: { result: ReadResourceResult }): VNode {
+  const [shown, more] = useFirst(contents, FIRST_BLOCKS);
+  return (
+    <>
+      {shown.map((each, index) => (
+        <Contents key={index} contents={each} />
+      ))}
+      {more}
+      {contents.length === 0 && <p class="quiet">The resource is empty.</p>}
+    </>
   );
+}
+
+function ToolResult({ server, result }: { server: string; result: CallToolResult }): VNode {
+  const { content = [], structuredContent } = result;
+  const unmirrored = useMemo(() => withoutMirrors(result), [result]);
   const [blocks, more] = useFirst(unmirrored, FIRST_BLOCKS);
   const read = (uri: string): void => {
     void attempt('run', { server, kind: 'resource', name: uri, args: {} });
     goToItem({ kind: 'resource', name: uri });
   };
-
-  if (kind === 'prompt') return <Messages messages={(result as GetPromptResult).messages} />;
-  if (kind !== 'tool') {
-    const { contents } = result as ReadResourceResult;
-    return (
-      <>
-        {contents.map((each, index) => (
-          <Contents key={index} contents={each} />
-        ))}
-        {contents.length === 0 && <p class="quiet">The resource is empty.</p>}
-      </>
-    );
-  }
   return (
     <>
       {blocks.map((block, index) => (
         <Content key={index} block={block} onRead={read} />
       ))}
       {more}
-      {structured !== undefined && (
+      {structuredContent !== undefined && (
         <div class="stack tight">
           <h3 class="caption">Structured content{unmirrored.length < content.length && ', also sent as text'}</h3>
           <Json value={structuredContent} />
         </div>
       )}
-      {structured === undefined && content.length === 0 && <p class="quiet">The result is empty.</p>}
+      {structuredContent === undefined && content.length === 0 && <p class="quiet">The result is empty.</p>}
     </>
   );
 }
 
-function ModelResult({ run: { result, tokens } }: { run: Run }): VNode {
-  const { text, images } = modelContent(result as CallToolResult);
+/** The blocks that do more than repeat the structured content. Only a text still has every digit of a long number. */
+function withoutMirrors({ content = [], structuredContent }: CallToolResult): readonly ContentBlock[] {
+  if (structuredContent === undefined) return content;
+  const compact = JSON.stringify(structuredContent);
+  let canonical: string | undefined;
+  const mirrors = (text: string): boolean => {
+    if (text === compact) return true;
+    canonical ??= canonicalJson(structuredContent);
+    return canonicalJson(parsed(text)) === canonical && !isRounded(text);
+  };
+  return content.filter((block) => block.type !== 'text' || !mirrors(textOf(block.text)));
+}
+
+function ModelResult({ result }: { result: CallToolResult }): VNode {
+  const { text, images } = useMemo(() => modelContent(result), [result]);
+  const tokens = useMemo(() => estimateTextTokens(text), [text]);
   return (
     <>
       <p class="quiet">
-        What Tieline's host gives a model:{' '}
-        {tokens === undefined ? 'this text' : `about ${count(tokens, 'token')} of text`}
+        What Tieline's host gives a model: about {count(tokens, 'token')} of text
         {images.length > 0 && `, and ${count(images.length, 'image')}`}.
       </p>
       <TextBlock text={text} />

@@ -71,8 +71,6 @@ export interface Run extends RunRequest {
   readonly progress?: Progress;
   readonly task?: Pick<Task, 'taskId' | 'status' | 'statusMessage'>;
   readonly result?: Result;
-  /** Of a tool's result, as a model gets it. */
-  readonly tokens?: number;
   readonly failure?: Failure;
   readonly command: string;
 }

@@ -1,10 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { parseTemplate } from 'url-template';
-import { estimateTextTokens } from '../check/token-cost.ts';
 import type { CallToolOptions, Client } from '../client/api.ts';
 import { hasCode } from '../client/failures.ts';
 import { onAbort } from '../client/signals.ts';
-import { modelContent } from '../host/model-content.ts';
 import { pick } from '../protocol/json.ts';
 import type { Feed } from './feed.ts';
 import type { InspectedServer } from './inspected-server.ts';
@@ -82,5 +80,5 @@ async function send(client: Client, { kind, name, args }: RunRequest, options: C
   if (kind !== 'tool')
     return { status: 'done', result: await client.readResource(name, { ...options, refresh: true }) };
   const result = await client.callTool(name, args, options);
-  return { status: result.isError ? 'error' : 'done', result, tokens: estimateTextTokens(modelContent(result).text) };
+  return { status: result.isError ? 'error' : 'done', result };
 }

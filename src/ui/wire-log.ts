@@ -11,6 +11,7 @@ import type { WireEntry } from './messages.ts';
 const LONGEST_STRING = 10_000;
 /** A secret that lies across the cut must still be found whole. */
 const LONGEST_SECRET = 10_000;
+const LONGEST_LIST = 1000;
 const REMEMBERED_REQUESTS = 1000;
 
 const now = (): number => performance.timeOrigin + performance.now();
@@ -114,10 +115,14 @@ export class WireLog {
     this.#feed.put('wire', this.#last.id, this.#last);
   }
 
+  /** A message is cut, so that one large result neither holds up its call nor pushes all else out of the log. */
   #shown(message: Message): Message {
-    return JSON.parse(
-      JSON.stringify(message, (_, value) => (typeof value === 'string' ? this.#shortened(value) : value)),
-    );
+    const cut = (_key: string, value: unknown): unknown => {
+      if (typeof value === 'string') return this.#shortened(value);
+      const isLong = Array.isArray(value) && value.length > LONGEST_LIST;
+      return isLong ? [...value.slice(0, LONGEST_LIST), `… (${value.length} items)`] : value;
+    };
+    return JSON.parse(JSON.stringify(message, cut));
   }
 
   #shortened(text: string): string {

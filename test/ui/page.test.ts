@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -293,7 +293,7 @@ describe.skipIf(!chromiumPath)('the inspector in Chromium', () => {
 
   it('draws few of 1,000 tools, and finds and calls one by keyboard alone', async () => {
     const { page, result } = await inspect(await served(createGallery({ extraTools: 994 })));
-    await shows(page.getByRole('navigation'), /Tools\s+1000/);
+    await shows(page.getByRole('navigation'), /Tools\s+1,000/);
     const options = page.getByRole('listbox').getByRole('option');
     await options.first().waitFor();
     expect(await options.count()).toBeLessThan(100);
@@ -305,6 +305,19 @@ describe.skipIf(!chromiumPath)('the inspector in Chromium', () => {
     await shows(result, 'Thing 199 is done.');
     await page.keyboard.press('4');
     await shows(page.getByRole('main'), 'Run again');
+  });
+
+  it('shows the start of a long result, more on request, and saves all of it', async () => {
+    const text = 'A line of the log.\n'.repeat(10_000);
+    const gallery = createGallery();
+    gallery.tool('log', { description: 'Long.' }, () => text);
+    const { page, button, call, result } = await inspect(await served(gallery));
+    await call('log');
+    await shows(result, 'The first 20,000 of 190,000 characters');
+    await button('Show more', result).click();
+    await expect.poll(() => result.locator('pre').textContent()).toBe(text.slice(0, 160_000));
+    const [download] = await Promise.all([page.waitForEvent('download'), button('Save all').click()]);
+    expect(readFileSync(await download.path(), 'utf8')).toBe(text);
   });
 
   it('restarts a watched server, shows why a start failed, and keeps the form', async () => {
