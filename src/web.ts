@@ -41,6 +41,7 @@ export type {
 } from './protocol/features.ts';
 export type { CreateMessageParams, CreateMessageResult, ElicitParams, ElicitResult, Root } from './protocol/input.ts';
 export type { Result } from './protocol/json-rpc.ts';
+export type { Kind } from './protocol/methods.ts';
 export type { Schema } from './protocol/schema.ts';
 export type { Task } from './protocol/tasks.ts';
 export { audio, embed, image, link, result } from './server/content.ts';
@@ -54,8 +55,8 @@ export type { Extension, Middleware, ServerCall } from './server/server-call.ts'
 export type { Source, Target } from './server/source.ts';
 export { defineTool, type ToolOptions } from './server/tool.ts';
 export type { Backend, TaskRunner } from './store/backend.ts';
-export type { Store } from './store/store.ts';
-export type { Auth } from './transport/auth.ts';
+export type { SetOptions, Store } from './store/store.ts';
+export type { Auth, HttpRequest } from './transport/auth.ts';
 export type { TraceEvent } from './transport/channel.ts';
 export type { AuthChallenge, AuthRequest, ClientAuth } from './transport/client-auth.ts';
 export type { Fetch } from './transport/fetch-caller.ts';

@@ -9,7 +9,12 @@ import { adaptEndpoint, servedRevisions } from './served.ts';
 /** An HTTP endpoint that serves every revision. */
 export function createEndpoint(server: Server, options: HttpOptions): Endpoint {
   checkKeys(options, HTTP_OPTION_KEYS);
-  const { keepAliveMs = 1 } = options;
+  const { keepAliveMs = 1, auth } = options;
+  if (auth !== undefined && typeof auth?.authenticate !== 'function')
+    throw new TielineError(
+      'INVALID_OPTION',
+      "A server's `auth` must check callers, as do jwt(…), introspection(…) and apiKeys(…) from 'tieline/auth'.",
+    );
   if (!(keepAliveMs >= 1 && keepAliveMs <= MAX_TIMER_MS))
     throw new TielineError('INVALID_OPTION', `\`keepAliveMs\` must be a number from 1 to ${MAX_TIMER_MS}.`);
   return new Endpoint(coreOf(server), {

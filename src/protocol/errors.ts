@@ -10,6 +10,7 @@ export const ErrorCode = {
   UnsupportedProtocolVersion: -32022,
   // Tieline's own lie outside the range that JSON-RPC reserves. Each ends in the HTTP status of the same meaning.
   Unauthorized: -31401,
+  PaymentRequired: -31402,
   Forbidden: -31403,
   RateLimited: -31429,
   Unavailable: -31503,

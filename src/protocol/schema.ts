@@ -68,7 +68,10 @@ export function compileSchema(schema: Schema, side: 'input' | 'output'): Compile
     };
   }
   if (!isObject(schema) || Object.values(schema).some(isStandardSchema)) {
-    throw new TielineError('INVALID_SCHEMA', 'It is not a schema. Pass one such as z.object({ … }), or JSON Schema.');
+    throw new TielineError(
+      'INVALID_SCHEMA',
+      'Expected a schema or JSON Schema. Wrap bare fields, as in z.object({ … }).',
+    );
   }
   checkJsonSchema(schema);
   if (side === 'input') return { json: schema, validate: jsonSchemaValidator(withBoundedUniqueness(schema)) };

@@ -9,6 +9,19 @@ import type { Step } from './once.ts';
 
 export type Elicited<T> = { action: 'accept'; content: T } | { action: 'decline' | 'cancel'; content?: undefined };
 
+/** What is left of a value that has been through JSON: a Date is a string, and nothing can be called. */
+type Replayed<T> = unknown extends T
+  ? T
+  : T extends Json
+    ? T
+    : T extends { toJSON(): infer Value }
+      ? Value
+      : T extends (...args: never) => unknown
+        ? undefined
+        : { [Key in keyof T]: Replayed<T[Key]> };
+
+type Json = string | number | boolean | null | undefined | readonly Json[] | { readonly [key: string]: Json };
+
 /**
  * A handler's view of its call.
  *
@@ -35,9 +48,17 @@ export interface Context {
   elicit<const S extends Schema>(message: string, schema: S, options?: QuestionOptions): Promise<Elicited<Parsed<S>>>;
   /** Sends the user to a web page. `accept` means that they agreed to open it, not that they have finished there. */
   elicitUrl(message: string, url: string | URL, options?: QuestionOptions): Promise<Pick<ElicitResult, 'action'>>;
-  /** Asks the client's model. @deprecated The specification deprecates sampling. Call a model provider yourself. */
+  /**
+   * Asks the client's model.
+   *
+   * @deprecated The specification deprecates sampling. Call a model provider yourself.
+   */
   sample(params: CreateMessageParams, options?: QuestionOptions): Promise<CreateMessageResult>;
-  /** Asks for the client's folders. @deprecated The specification deprecates roots. Take paths as arguments. */
+  /**
+   * Asks for the client's folders.
+   *
+   * @deprecated The specification deprecates roots. Take paths as arguments.
+   */
   roots(options?: QuestionOptions): Promise<Root[]>;
 
   /**
@@ -45,7 +66,7 @@ export interface Context {
    * request. A step that throws is not recorded. Nor is one whose process dies before it returns: it runs again, with
    * the same idempotency key.
    */
-  once<T>(name: string, step: (step: Step) => Awaitable<T>): Promise<T>;
+  once<T>(name: string, step: (step: Step) => Awaitable<T>): Promise<Replayed<T>>;
   /** In a tool with `task: { start: 'manual' }`, moves the rest of the handler into a task, if the client has tasks. */
   startTask(): Promise<void>;
 }

@@ -32,7 +32,7 @@ export function define<T>(
   try {
     if (typeof name !== 'string' || name === '') throw new Error('It needs a name.');
     if (!isObject(options) || typeof handler !== 'function')
-      throw new Error('Pass its name, an object of options and a handler.');
+      throw new Error(`Pass its ${kind === 'resource' ? 'URI' : 'name'}, an object of options and a handler.`);
     checkKeys(options, [...DESCRIBED, ...ACCESS, ...own]);
     const { scopes = [], visible, title = '', description = '' } = options;
     if (typeof title !== 'string' || typeof description !== 'string')

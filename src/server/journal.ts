@@ -92,6 +92,8 @@ export class Journal {
   }
 
   async once(name: string, step: (step: Step) => Awaitable<unknown>): Promise<unknown> {
+    if (typeof step !== 'function')
+      throw new TielineError('INVALID_STEP', "A step needs a name and a function, as in ctx.once('pay', () => pay()).");
     if (this.#reached.has(name)) {
       throw new TielineError(
         'INVALID_STEP',

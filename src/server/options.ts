@@ -1,7 +1,10 @@
 import type { Call } from '../protocol/call.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
+import { TielineError } from '../protocol/errors.ts';
 import type { Implementation } from '../protocol/features.ts';
+import { isImplementation } from '../protocol/meta.ts';
 import type { Backend } from '../store/backend.ts';
-import type { CacheHint } from './cache-hint.ts';
+import { type CacheHint, checkCacheHint } from './cache-hint.ts';
 import type { Limits } from './limits.ts';
 import type { TaskSettings } from './tasks/settings.ts';
 
@@ -29,7 +32,22 @@ export interface ServerOptions extends Implementation {
 
 export const INFO_KEYS = ['name', 'version', 'title', 'description', 'websiteUrl', 'icons'] as const;
 
-export const OPTION_KEYS = [
+const OPTION_KEYS = [
   ...INFO_KEYS,
   ...['instructions', 'onError', 'limits', 'secrets', 'backend', 'pageSize', 'cache', 'changeNotices', 'tasks'],
 ];
+
+export function checkServerOptions(options: ServerOptions): void {
+  if (!isImplementation(options))
+    throw invalid("A server needs a name and a version, as in { name: 'shop', version: '1.0.0' }.");
+  checkKeys(options, OPTION_KEYS);
+  const { pageSize = 1, backend, cache } = options;
+  if (!Number.isInteger(pageSize) || pageSize < 1) throw invalid('`pageSize` must be a whole number, 1 or more.');
+  if (backend !== undefined && !backend?.store)
+    throw invalid("`backend` must have a `store` and a `runner`, as does redis(url) from 'tieline/redis'.");
+  checkCacheHint(cache);
+}
+
+function invalid(message: string): TielineError {
+  return new TielineError('INVALID_OPTION', message);
+}

@@ -159,6 +159,8 @@ export class Round implements Context {
   }
 
   async #fillForm<T>(question: string, schema: Schema, options: QuestionOptions | undefined): Promise<Elicited<T>> {
+    if (typeof question !== 'string')
+      throw new TielineError('INVALID_STEP', "Pass the message and then the schema, as in ctx.elicit('When?', form).");
     const { json, validate } = compileObjectSchema(schema);
     const requestedSchema = toFormSchema(json);
     let message = question;

@@ -1,11 +1,8 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
-import { isImplementation } from '../protocol/meta.ts';
 import { LISTS } from '../protocol/methods.ts';
 import type { Schema } from '../protocol/schema.ts';
-import { checkCacheHint } from './cache-hint.ts';
 import { Core } from './core.ts';
-import { OPTION_KEYS, type ServerOptions } from './options.ts';
+import { checkServerOptions, type ServerOptions } from './options.ts';
 import { definePrompt, type PromptHandler, type PromptOptions } from './prompt.ts';
 import { defineResource, type ResourceHandler, type ResourceOptions } from './resource.ts';
 import type { Extension, Middleware } from './server-call.ts';
@@ -50,16 +47,7 @@ export class Server {
   readonly #core: Core;
 
   constructor(options: ServerOptions) {
-    if (!isImplementation(options))
-      throw new TielineError(
-        'INVALID_OPTION',
-        "A server needs a name and a version, as in { name: 'shop', version: '1.0.0' }.",
-      );
-    checkKeys(options, OPTION_KEYS);
-    const { pageSize = 1 } = options;
-    if (!Number.isInteger(pageSize) || pageSize < 1)
-      throw new TielineError('INVALID_OPTION', '`pageSize` must be a whole number, 1 or more.');
-    checkCacheHint(options.cache);
+    checkServerOptions(options);
     this.#core = new Core(options);
     cores.set(this, this.#core);
   }

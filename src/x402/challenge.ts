@@ -1,5 +1,5 @@
 // How a server asks for payment, receives it and gives its receipt, in x402's MCP form and in its HTTP form.
-import { ProtocolError } from '../protocol/errors.ts';
+import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import type { ServerCall } from '../server/server-call.ts';
 import { x402Http } from './peers.ts';
@@ -12,9 +12,6 @@ import {
   type Receipt,
   readPayment,
 } from './wire.ts';
-
-/** Like Tieline's other codes, it ends in the HTTP status of the same meaning. */
-const PAYMENT_REQUIRED = -31402;
 
 /** A reason to ask for payment, or to ask again. Its message goes to the payer. */
 export class Unpaid extends Error {
@@ -76,7 +73,7 @@ export async function challenge(
     [PaymentHeader.required]: encodePaymentRequiredHeader(required),
     ...(receipt && { [PaymentHeader.receipt]: encodePaymentResponseHeader(receipt as never) }),
   };
-  throw new ProtocolError(PAYMENT_REQUIRED, message, { ...required, ...meta }, { status, headers });
+  throw new ProtocolError(ErrorCode.PaymentRequired, message, { ...required, ...meta }, { status, headers });
 }
 
 /** Repeats a result's receipt in the header where payers of the HTTP form look for it. */

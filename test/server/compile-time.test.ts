@@ -23,13 +23,13 @@ function schema(index) {
 const use = (index) => `{ total: args.count + args.id${index}.length + (args.note?.length ?? 0) }`;
 
 /** Type-checks a module that imports the built package by its name. */
-function check(each) {
+function check(each, count = TOOLS) {
   const file = fileURLToPath(new URL('hundred-tools.ts', import.meta.url));
   const source = `
     import { Server } from 'tieline';
     import * as z from 'zod';
     export const server = new Server({ name: 'many', version: '1.0.0' });
-    ${Array.from({ length: TOOLS }, (_, index) => each(index)).join('\n')}`;
+    ${Array.from({ length: count }, (_, index) => each(index)).join('\n')}`;
   const options = { strict: true, module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ESNext, types: [] };
   const host = ts.createCompilerHost(options);
   const { getSourceFile } = host;
@@ -59,4 +59,21 @@ it("infers the arguments of 100 tools within the compiler's budget", { timeout: 
   );
   expect([...alone.errors, ...registered.errors]).toEqual([]);
   expect((registered.instantiations - alone.instantiations) / TOOLS).toBeLessThan(BUDGET_A_TOOL);
+});
+
+it('types the result of a step as it comes back through JSON', { timeout: 180_000 }, () => {
+  const source = `
+    interface Order { id: string; due: Date; lines: [string, number][]; parent?: Order }
+    type Tree = string | Tree[] | { [key: string]: Tree };
+    declare const order: Order, tree: Tree, plain: { amount: number }, loose: any;
+    server.tool('steps', {}, async (_, ctx) => {
+      const { due, lines, parent } = await ctx.once('order', async () => order);
+      const kept: [string, [string, number][], string | undefined] = [due, lines, parent?.due];
+      const same: [Tree, typeof plain] = [await ctx.once('tree', () => tree), await ctx.once('plain', () => plain)];
+      (await ctx.once('loose', () => loose)).anything;
+      // @ts-expect-error: a Map does not survive.
+      (await ctx.once('map', () => new Map())).get(1);
+      return [kept, same];
+    });`;
+  expect(check(() => source, 1).errors).toEqual([]);
 });

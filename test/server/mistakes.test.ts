@@ -75,6 +75,20 @@ it('reports a log message that cannot be sent, and lets the call go on', async (
   expect(errors.map(String)).toEqual([expect.stringMatching(/"warn".*warning/), expect.stringMatching(/BigInt/)]);
 });
 
+it.each([
+  ['a step with no name', (ctx) => ctx.once(() => 1), /ctx\.once\('pay'/],
+  [
+    'a form as one object',
+    (ctx) => ctx.elicit({ message: 'When?', requestedSchema: {} }),
+    /message and then the schema/,
+  ],
+])('shows the right call for %s', async (_name, handler, fix) => {
+  const { server, errors } = createWorkshop();
+  server.tool('wrong', {}, (_, ctx) => handler(ctx));
+  await direct(server).call('wrong');
+  expect(String(errors)).toMatch(fix);
+});
+
 it('says so when middleware returns nothing', async () => {
   const { server, errors } = createWorkshop();
   server.use(async (_call, next) => void (await next()));
@@ -83,6 +97,7 @@ it('says so when middleware returns nothing', async () => {
 });
 
 it.each([
+  [{ backend: 'redis://127.0.0.1' }, /redis\(url\)/],
   [{ cache: { ttlMs: -1 } }, /cache\.ttlMs/],
   [{ cache: { ttl: 1000 } }, /"ttl"/],
   [{ cache: { scope: 'shared' } }, /cache\.scope/],
@@ -105,6 +120,7 @@ it.each([
   [8000, /\{ port: 8000 \}/],
   [{ prot: 8000 }, /"prot".*port/],
   [{ port: 0, hots: 'localhost' }, /"hots".*host/],
+  [{ port: 0, auth: { token: 'of a client' } }, /`auth` must check callers/],
   [{ port: 0, keepAliveMs: 0 }, /keepAliveMs/],
 ])('refuses to serve with %j', async (options, message) => {
   const serving = serve(new Server(INFO), options).then(({ close }) => close());
