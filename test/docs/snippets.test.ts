@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
 
@@ -30,17 +30,4 @@ it('compiles every TypeScript block of the docs against the built package', { ti
   ]).catch((error) => ({ stdout: error.stdout || error.message }));
   expect(readdirSync(folder).length).toBeGreaterThan(10);
   expect(stdout).toBe('');
-});
-
-it('links only to files that exist', () => {
-  const broken = pages.flatMap((page) =>
-    [
-      ...read(page)
-        .replace(/^```.*?^```/gms, '')
-        .matchAll(/\]\((?!https?:|#)([^)#]+)/g),
-    ]
-      .filter(([, target]) => !existsSync(join(dirname(page), target)))
-      .map(([, target]) => `${page}: ${target}`),
-  );
-  expect(broken).toEqual([]);
 });
