@@ -20,7 +20,7 @@ async function start(waitsMs: ReadonlyMap<string, number>): Promise<{ host: Host
     ]),
   );
   const startedAt = performance.now();
-  const host = await createHost({ servers, waitMs: Number.POSITIVE_INFINITY });
+  const host = await createHost({ servers, startupWaitMs: Number.POSITIVE_INFINITY });
   const ms = performance.now() - startedAt;
   if (host.tools.length === waitsMs.size * 50) return { host, ms };
   await host.close();

@@ -1,6 +1,6 @@
 import { messageOf } from '../protocol/errors.ts';
 import type { Tool } from '../protocol/features.ts';
-import type { JsonObject } from '../protocol/json.ts';
+import { type JsonObject, quote } from '../protocol/json.ts';
 import { checkJsonSchema } from '../protocol/json-schema.ts';
 import type { EntrySettings } from './config/server-entry.ts';
 import { passesFilter } from './glob.ts';
@@ -61,6 +61,16 @@ export async function admit(
   };
   const all = await Promise.all(wanted.sort((a, b) => (a.name < b.name ? -1 : 1)).map(admitOne));
   return { tools: all.filter((each) => 'definition' in each), skipped: all.filter((each) => 'reason' in each) };
+}
+
+/** A warning for each plain name in a filter that is no tool's: a misspelt exclusion leaves its tool on offer. */
+export function idleFilters(listed: readonly Tool[], settings: EntrySettings): string[] {
+  const names = new Set(listed.map(({ name }) => name));
+  return (['includeTools', 'excludeTools'] as const).flatMap((key) =>
+    (settings[key] ?? [])
+      .filter((name) => !name.includes('*') && !names.has(name))
+      .map((name) => `${key} has ${quote(name)}, and the server has no such tool. Use its own name for it.`),
+  );
 }
 
 /** The tools of all servers at one moment, under the names that a model sees. A change makes a new one. */

@@ -76,7 +76,7 @@ async function unknownTool(name: string, catalog: Catalog): Promise<ToolError> {
 
 function runTool({ name, server, definition, warnings }: HostTool, args: JsonObject, host: Dispatch): Promise<Answer> {
   const connection = host.connections.find((each) => each.name === server) as ServerConnection;
-  return guarded({ name, server, tool: definition, args, warnings, trusted: connection.trusted }, host, async () => {
+  return guarded({ name, server, definition, args, warnings, trusted: connection.trusted }, host, async () => {
     // The user may have taken a while over it, and approved the definition that they were shown.
     if (!connection.stillOffers(definition)) throw new ToolError(`${name} has just changed, and was not run.`);
     const { signal, onProgress } = host;
@@ -93,13 +93,13 @@ function runTool({ name, server, definition, warnings }: HostTool, args: JsonObj
 }
 
 async function guarded(call: ProposedCall, host: Dispatch, run: () => Promise<CallToolResult>): Promise<Answer> {
-  const { args, server, tool } = call;
+  const { args, server, definition } = call;
   const refusal = await host.permit(call, host.signal);
   if (refusal !== undefined) return { args, status: 'refused', text: refusal, images: [] };
   host.signal.throwIfAborted();
   const result = await run().catch(failure);
   host.signal.throwIfAborted();
-  return { args, ...(await screened(result, { server, tool: tool.name }, host)) };
+  return { args, ...(await screened(result, { server, tool: definition.name }, host)) };
 }
 
 async function screened(
@@ -158,7 +158,7 @@ async function runOwnTool(
       // A URI or an argument carries the model's words to the server, so these need permission as its tools do.
       const definition: Tool = { ...tool, annotations: { readOnlyHint: true } };
       const name = qualifiedName({ server, tool: tool.name });
-      return guarded({ name, server, tool: definition, args, trusted, warnings: [] }, host, async () => {
+      return guarded({ name, server, definition, args, trusted, warnings: [] }, host, async () => {
         if (tool.name === 'read_resource') {
           const { contents } = await client.readResource(args.uri as string, { signal });
           return { content: contents.map((resource) => ({ type: 'resource', resource })) };

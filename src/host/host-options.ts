@@ -1,10 +1,10 @@
-import type { ConnectOptions } from '../eras/connect-options.ts';
+import type { Command, ConnectOptions } from '../eras/connect-options.ts';
 import type { ElicitParams, ElicitResult } from '../protocol/input.ts';
 import type { Awaitable } from '../protocol/json.ts';
 import type { Server } from '../server/server.ts';
 import type { Target } from '../server/source.ts';
 import type { Config } from './config/read-config.ts';
-import type { ConfigEntry, EntrySettings } from './config/server-entry.ts';
+import type { CommandEntry, ConfigEntry, EntrySettings, UrlEntry } from './config/server-entry.ts';
 import type { PolicyOptions } from './policy.ts';
 import type { Scanner } from './scanning.ts';
 import type { ServerState } from './server-connection.ts';
@@ -14,8 +14,11 @@ export interface LocalEntry extends EntrySettings {
   readonly server: Server;
 }
 
-/** A command, a URL or a `Server`. `auth` and `middleware` go to this server's connection alone. */
-export type ServerEntry = Server | ((ConfigEntry | LocalEntry) & Pick<ConnectOptions, 'auth' | 'middleware'>);
+/** A command, a URL or a `Server`. The options of `connect` in it go to this server's connection alone. */
+export type ServerEntry =
+  | Server
+  | (((CommandEntry & Pick<Command, 'inheritEnv'>) | UrlEntry | LocalEntry) &
+      Pick<ConnectOptions, 'auth' | 'middleware' | 'protocolVersion' | 'transport' | 'fetch'>);
 
 export interface HostOptions extends PolicyOptions {
   /** By name. One of these replaces a server of the same name in `config`. */
@@ -31,7 +34,7 @@ export interface HostOptions extends PolicyOptions {
   /** The most text of one result that a model is given at a time. Default 30,000. */
   readonly maxResultChars?: number;
   /** How long start-up waits for the other servers once one is ready. They join when they can. Default 5,000. */
-  readonly waitMs?: number;
+  readonly startupWaitMs?: number;
   /** Puts a server's question to the user. Without it, servers are told that they cannot ask. */
   readonly onElicit?: (
     question: ElicitParams,

@@ -15,6 +15,7 @@ import {
   takesImagesInResults,
 } from './ai-tools.ts';
 import { Catalog, type HostTool, type ModelTool } from './catalog.ts';
+import { checkHostOptions } from './check-options.ts';
 import { type ConfiguredServer, readConfig } from './config/read-config.ts';
 import { defaultScanner } from './default-scanner.ts';
 import { type Dispatch, dispatch, type ToolOutcome } from './dispatcher.ts';
@@ -52,7 +53,7 @@ export interface Host extends AsyncDisposable {
 type Member = Extract<ConfiguredServer, { reason: string }> | { name?: string; file?: string; entry: FullEntry };
 
 /**
- * Connects to every server side by side. It resolves when each is ready or has failed, or `waitMs` after the first is
+ * Connects to every server side by side. It resolves when each is ready or has failed, or `startupWaitMs` after the first is
  * ready. A server that fails is no error: see `host.servers`.
  *
  * @example
@@ -60,7 +61,8 @@ type Member = Extract<ConfiguredServer, { reason: string }> | { name?: string; f
  * const { text } = await host.call('shop__check_stock', { sku: 'TENT-2P' });
  */
 export async function createHost(options: HostOptions = {}): Promise<Host> {
-  const { config, servers = {}, tools, waitMs = 5000, signal } = options;
+  checkHostOptions(options);
+  const { config, servers = {}, tools, startupWaitMs = 5000, signal } = options;
   const configured = (typeof config === 'string' ? await readConfig({ file: config }) : config)?.servers ?? [];
   const host = new RunningHost(options, [
     ...(tools?.length ? [{ entry: await functionsEntry(tools) }] : []),
@@ -68,7 +70,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     ...Object.entries(servers).map(([name, entry]) => ({ name, entry: fullEntry(entry) })),
   ]);
   try {
-    await underSignals([signal], () => host.started(waitMs));
+    await underSignals([signal], () => host.started(startupWaitMs));
     return host;
   } catch (error) {
     await host.close();
@@ -87,9 +89,6 @@ class RunningHost implements Host {
 
   constructor(options: HostOptions, members: readonly Member[]) {
     const { scanners = [defaultScanner], searchThreshold = 50, maxResultChars = 30_000 } = options;
-    if (!(maxResultChars >= 1 && searchThreshold >= 0)) {
-      throw new TielineError('INVALID_OPTION', 'maxResultChars must be at least 1, and searchThreshold at least 0.');
-    }
     this.#warn = hostWarner(options);
     this.#guards = { scanners, budget: new ResultBudget(maxResultChars), permit: gatekeeper(options) };
     this.#searchThreshold = Math.min(searchThreshold, MAX_TOOLS - own.RESERVED_NAMES.length);
@@ -111,14 +110,14 @@ class RunningHost implements Host {
     return speaking.map(({ name, instructions }) => `From the server ${name}:\n${instructions}`).join('\n\n');
   }
 
-  async started(waitMs: number): Promise<void> {
+  async started(startupWaitMs: number): Promise<void> {
     const all = Promise.all(this.#connections.map(({ settled }) => settled));
     const ready = this.#connections.map(async (connection) => {
       await connection.settled;
       if (connection.status !== 'ready' || connection.name === undefined) await all;
     });
-    if (waitMs > 0) await Promise.race([all, ...ready]);
-    await within(waitMs, all);
+    if (startupWaitMs > 0) await Promise.race([all, ...ready]);
+    await within(startupWaitMs, all);
   }
 
   async search(query: string, limit = 5): Promise<HostTool[]> {
@@ -200,7 +199,9 @@ class RunningHost implements Host {
     if (entry.disabled) return { name: label, status: 'disabled', reason: 'It is turned off.', tools: [], skipped: [] };
     const warn = (message: string): void => this.#warn(`${label}: ${message}`, name);
     for (const key of unknownKeys(entry))
-      warn(`${quote(key)} is ignored. Other hosts' keys are read only from a config file.`);
+      warn(
+        `${quote(key)} is ignored. Other hosts' keys work only in a config file, and more of connect's in connectOptions.`,
+      );
     return new ServerConnection({
       name,
       file,

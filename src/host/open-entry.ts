@@ -8,9 +8,11 @@ import type { HostOptions, ServerEntry } from './host-options.ts';
 
 export type FullEntry = Exclude<ServerEntry, Server>;
 
-const PLACES = ['command', 'url', 'server'];
+/** The keys that say where a server is. An entry has one of them. */
+export const PLACES: readonly string[] = ['command', 'url', 'server'];
+const CONNECTION_KEYS = ['auth', 'protocolVersion', 'transport', 'fetch'] as const;
 const KEYS = [
-  ...[...PLACES, 'args', 'env', 'cwd', 'headers', 'type', 'auth', 'middleware'],
+  ...[...PLACES, 'args', 'env', 'inheritEnv', 'cwd', 'headers', 'type', 'middleware', ...CONNECTION_KEYS],
   ...['trusted', 'disabled', 'includeTools', 'excludeTools', 'timeoutMs', 'startupTimeoutMs'],
 ];
 
@@ -50,10 +52,10 @@ export async function openEntry(
     ...('url' in entry && pick(entry, ['headers'])),
     ...(onElicit && { onElicit: (question, { signal }) => onElicit(question, { server: name, signal }) }),
     ...pick(extra, Object.keys(extra) as (keyof ConnectOptions)[]),
-    ...pick(entry, ['auth']),
+    ...pick(entry, CONNECTION_KEYS),
     ...own,
     middleware: [host, extra, entry].flatMap(({ middleware = [] }) => middleware),
   };
   if ('server' in entry) return connect(entry.server, options);
-  return connect('url' in entry ? entry.url : pick(entry, ['command', 'args', 'env', 'cwd']), options);
+  return connect('url' in entry ? entry.url : pick(entry, ['command', 'args', 'env', 'inheritEnv', 'cwd']), options);
 }

@@ -12,8 +12,8 @@ export interface ProposedCall {
   readonly name: string;
   /** Absent for a plain function. */
   readonly server?: string;
-  /** The definition as its server gave it. */
-  readonly tool: Tool;
+  /** The tool as its server lists it. */
+  readonly definition: Tool;
   readonly args: JsonObject;
   readonly trusted: boolean;
   /** What the scanners said of the tool's description. */
@@ -57,12 +57,12 @@ export function gatekeeper({
   let queue: Promise<unknown> = Promise.resolve();
 
   return async (call, signal) => {
-    const isHarmless = call.trusted && call.tool.annotations?.readOnlyHint === true;
+    const isHarmless = call.trusted && call.definition.annotations?.readOnlyHint === true;
     const decision = (await decide(call)) ?? (isHarmless ? 'allow' : 'ask');
     if (decision === 'allow') return undefined;
     if (decision !== 'ask') return `${call.name} was not run: the policy denies it. Do not try it again.`;
 
-    const key = `1:${digestOf([call.server, call.tool])}`;
+    const key = `1:${digestOf([call.server, call.definition])}`;
     if (await approvals.has(key)) return undefined;
     if (!onApproval) return `${call.name} was not run: it needs the user's approval, and there is nobody to ask.`;
     const asking = queue.then(async () => {
@@ -86,8 +86,8 @@ function byRules(rules: PolicyRules): (call: ProposedCall) => Decision | undefin
     const message = "A policy is a function, or has lists under allow, ask and deny, as in { allow: ['shop__*'] }.";
     throw new TielineError('INVALID_OPTION', message);
   }
-  return ({ name, server, tool }) => {
-    const names = [name, qualifiedName({ server, tool: tool.name })];
+  return ({ name, server, definition }) => {
+    const names = [name, qualifiedName({ server, tool: definition.name })];
     return DECISIONS.find((decision) => names.some((each) => matchesAny(each, rules[decision])));
   };
 }

@@ -5,7 +5,7 @@ import { messageOf, TielineError } from '../protocol/errors.ts';
 import type { Implementation, Tool } from '../protocol/features.ts';
 import { canonicalJson } from '../protocol/json.ts';
 import { sleep, timerDelay, within } from '../protocol/timers.ts';
-import { type Admission, admit, type SkippedTool } from './catalog.ts';
+import { type Admission, admit, idleFilters, type SkippedTool } from './catalog.ts';
 import type { EntrySettings } from './config/server-entry.ts';
 import { marked, type Scanner, scan } from './scanning.ts';
 
@@ -169,6 +169,7 @@ export class ServerConnection {
       });
       try {
         const listed = client.capabilities.tools ? await client.listTools({ signal, refresh: true }) : [];
+        for (const message of idleFilters(listed, settings)) warn(message);
         const admission = await underSignals([signal], () => admit(name, listed, settings, scanners));
         ready();
         this.#update('ready', client, admission);

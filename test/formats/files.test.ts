@@ -54,7 +54,8 @@ it("honours an approval of a project's server that was saved in format 1", async
 });
 
 it('honours a remembered approval of a tool in format 1', async () => {
-  const { call, key } = JSON.parse(sample('tool-approval-1.json'));
+  const { call: sampled, key } = JSON.parse(sample('tool-approval-1.json'));
+  const call = { ...sampled, definition: sampled.tool };
   const { signal } = new AbortController();
   expect(await gatekeeper({})(call, signal)).toContain('approval');
   expect(await gatekeeper({ approvals: new Set([key]) })(call, signal)).toBeUndefined();

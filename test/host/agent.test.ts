@@ -165,7 +165,7 @@ describe('the three reference servers', () => {
       },
     ];
     const servers = Object.fromEntries([entry('everything'), entry('filesystem', tmpdir()), entry('memory')]);
-    host = await createHost({ servers, waitMs: Number.POSITIVE_INFINITY });
+    host = await createHost({ servers, startupWaitMs: Number.POSITIVE_INFINITY });
   });
   afterAll(() => host.close());
 
@@ -330,6 +330,13 @@ describe('the model', () => {
   ])('what %s lacks is named', async (model, missing) => {
     vi.stubEnv('ANTHROPIC_API_KEY', '');
     await expect(createAgent({ model })).rejects.toThrow(missing);
+  });
+
+  test('an option that does not exist is refused, and the model is not asked', async () => {
+    await expect(setUp(forEver, { system: 'Be brief.' })).rejects.toThrow('There is no option "system"');
+    const { agent, model } = await setUp(forEver);
+    await expect(agent.ask('Go.', { timeoutMs: 50 } as any)).rejects.toThrow(/no option "timeoutMs".*maxTimeMs/);
+    expect(model.requests).toEqual([]);
   });
 
   test("an AI SDK model object works in the agent, and with the guarded tools in one's own loop", async () => {

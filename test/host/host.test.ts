@@ -28,7 +28,7 @@ describe('connections', () => {
       crash: plainServer('crash'),
       quick: plainServer(),
     };
-    const host = await hostOf({ servers: { ...servers, off: { ...plainServer(), disabled: true } }, waitMs: 1 });
+    const host = await hostOf({ servers: { ...servers, off: { ...plainServer(), disabled: true } }, startupWaitMs: 1 });
     expect(statuses(host)).toMatchObject({ slow: 'connecting', silent: 'connecting', quick: 'ready', off: 'disabled' });
     expect(await host.call('quick__pid')).toMatchObject({ status: 'ok' });
     await expect.poll(() => host.servers[2]!.reason).toContain('no DB_URL');
@@ -44,6 +44,26 @@ describe('connections', () => {
       { s: 'ready' },
       [{ server: 's', message: expect.stringContaining('"disabledTools" is ignored') }],
     ]);
+  });
+
+  test.each([
+    [{ mcpServers: {} }, 'There is no option "mcpServers"'],
+    [{ config: { mcpServers: {} } }, 'Put entries themselves in `servers`'],
+    [{ servers: [plainServer()] }, 'under its name'],
+    [{ tools: { today: () => '' } }, 'defineTool'],
+    [{ startupWaitMs: Number.NaN }, 'startupWaitMs'],
+    [{ servers: { s: { ...plainServer(), excludeTools: 'exit' } } }, 'The server "s" needs a list for `excludeTools`'],
+    [{ servers: { s: { ...plainServer(), server: serverOf({}) } } }, '"command" and "server". Keep one.'],
+  ])('an option that would silently do nothing is refused (%#)', async (options: any, message) => {
+    await expect(hostOf(options)).rejects.toMatchObject({
+      code: 'INVALID_OPTION',
+      message: expect.stringContaining(message),
+    });
+  });
+
+  test('an entry can pin its revision', async () => {
+    const host = await hostOf({ servers: { s: { server: serverOf({}), protocolVersion: '2025-06-18' } } });
+    expect(host.servers).toMatchObject([{ status: 'ready', protocolVersion: '2025-06-18' }]);
   });
 
   test('a server that never answers fails at its start-up timeout', async () => {
@@ -109,6 +129,13 @@ describe('the catalog', () => {
     const host = await hostOf({ servers: { s: { ...plainServer(), includeTools: ['*i*'], excludeTools: ['exit'] } } });
     expect(names(host.tools)).toEqual(['s__pid']);
     expect(await host.call('s__exit')).toMatchObject({ status: 'error', text: expect.stringContaining('no tool') });
+  });
+
+  test('a filter that names no tool is a warning, unless it is a pattern', async () => {
+    const warnings = [];
+    const s = { server: serverOf({ rm: [{}, () => ''], ls: [{}, () => ''] }), excludeTools: ['s__rm', 'ls', 'drop_*'] };
+    await hostOf({ servers: { s }, onWarning: ({ message }) => warnings.push(message) });
+    expect(warnings).toEqual([expect.stringContaining('s: excludeTools has "s__rm", and the server has no such tool')]);
   });
 
   test('a tool that refers to a remote schema is set aside with a warning, and the others stay', async () => {
@@ -218,7 +245,7 @@ describe('policy', () => {
     ['ask wins over allow and trust', { policy: { allow: ['*'], ask: ['s__get'] } }, true, ['refused', 'ok']],
     [
       'a function decides',
-      { policy: ({ tool }) => (tool.name === 'put' ? 'allow' : undefined) },
+      { policy: ({ definition }) => (definition.name === 'put' ? 'allow' : undefined) },
       false,
       ['refused', 'ok'],
     ],
@@ -244,7 +271,7 @@ describe('policy', () => {
     const asked = [];
     const host = await hostOf({
       servers: { s: server },
-      onApproval: ({ tool }) => asked.push(tool.description) && 'always',
+      onApproval: ({ definition }) => asked.push(definition.description) && 'always',
     });
     await Promise.all([host.call('s__put'), host.call('s__put')]);
     registration.remove();

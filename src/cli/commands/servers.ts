@@ -32,7 +32,7 @@ async function listServers(flags: ConnectionFlags & { approve?: boolean; json?: 
   const options = await hostOptions(undefined, flags, flags.approve ? { onProjectServer: approve } : {});
   const host = await createHost({
     ...options,
-    waitMs: Number.POSITIVE_INFINITY,
+    startupWaitMs: Number.POSITIVE_INFINITY,
     onChange: show,
     signal: interruption(),
   });

@@ -20,9 +20,9 @@ export function askAboutCall(call: ProposedCall, { signal }: { signal: AbortSign
     const { log, select } = await import('@clack/prompts');
     if (signal.aborted) return false;
     const output = process.stderr;
-    const { name, tool, args, warnings } = call;
+    const { name, definition, args, warnings } = call;
     setStatus('');
-    log.step(`${paintNote('bold', safeLine(name))} ${paintNote('dim', safeLine(tool.description ?? '', 200))}`, {
+    log.step(`${paintNote('bold', safeLine(name))} ${paintNote('dim', safeLine(definition.description ?? '', 200))}`, {
       output,
     });
     log.message(safeJson(args, 2), { output, spacing: 0 });

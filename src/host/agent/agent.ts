@@ -1,11 +1,14 @@
+import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
+import { pick } from '../../protocol/json.ts';
 import type { Parsed, Schema } from '../../protocol/schema.ts';
 import { loadAi } from '../ai-tools.ts';
+import { HOST_KEYS } from '../check-options.ts';
 import { createHost, type Host } from '../host.ts';
 import type { HostOptions } from '../host-options.ts';
 import { hostWarner } from '../host-warner.ts';
 import { type ModelOptions, resolveModel } from './model.ts';
-import { capsOf, Run, type Setup } from './run.ts';
+import { CAP_KEYS, capsOf, Run, type Setup } from './run.ts';
 import type { AgentEvent, AgentResult, AskOptions, Caps, ModelMessage } from './run-types.ts';
 import type { ModelSettings } from './step.ts';
 
@@ -14,6 +17,8 @@ export interface AgentOptions extends HostOptions, ModelOptions, Caps {
   readonly instructions?: string;
   readonly settings?: ModelSettings;
 }
+
+const MODEL_KEYS = ['model', 'baseUrl', 'apiKey', 'fetch', 'instructions', 'settings'];
 
 type OutputOf<S> = S extends Schema ? Parsed<S> : undefined;
 
@@ -49,10 +54,11 @@ export interface Agent extends Pick<Conversation, 'ask' | 'stream'>, AsyncDispos
  * const { text } = await agent.ask('Is the TENT-2P in stock?');
  */
 export async function createAgent(options: AgentOptions): Promise<Agent> {
+  checkKeys(options, [...MODEL_KEYS, ...CAP_KEYS, ...HOST_KEYS]);
   const caps = capsOf(options);
   const model = await resolveModel(options);
   await loadAi();
-  const host = await createHost(options);
+  const host = await createHost(pick(options, HOST_KEYS));
   // A model that lacks its tools still answers, so nothing else would show it.
   const warn = hostWarner(options);
   for (const { name, status, reason } of host.servers)
@@ -85,6 +91,7 @@ function conversationOf(setup: Setup, earlier: readonly ModelMessage[] = []): Co
   ): AsyncGenerator<AgentEvent<OutputOf<S>>> {
     if (typeof question !== 'string' || question.trim() === '')
       throw new TielineError('INVALID_OPTION', 'The question is empty.');
+    checkKeys(options, ['signal', 'output', ...CAP_KEYS]);
     if (isBusy) throw new TielineError('BUSY', 'This conversation is still answering. Wait for it, or start another.');
     isBusy = true;
     try {

@@ -75,7 +75,7 @@ export async function resolveModel({ model, baseUrl, apiKey, fetch }: ModelOptio
     .map((each) => each?.trim())
     .find(Boolean);
   if (!key && !isLocal)
-    throw new TielineError('MISSING_KEY', `${model} needs an API key. Set ${maker.keyVariables[0]}.`);
+    throw new TielineError('MISSING_API_KEY', `${model} needs an API key. Set ${maker.keyVariables[0]}.`);
   // A short key is a local server's placeholder, and hiding it would garble ordinary words.
   const send = key && key.length >= 12 ? hidingKey(key, fetch) : fetch;
   // The providers ask for the whole of `fetch`, but call it only with a URL as text.

@@ -14,6 +14,7 @@ import type { AgentEvent, AskOptions, Caps, ModelMessage, StopReason, ToolCall }
 import { type ModelSettings, type RequestedCall, type Step, takeStep } from './step.ts';
 
 const DEFAULT_CAPS: Required<Caps> = { maxSteps: 20, maxToolCalls: 100, maxTokens: 1_000_000, maxTimeMs: 600_000 };
+export const CAP_KEYS = Object.keys(DEFAULT_CAPS) as readonly (keyof Caps)[];
 const CHARS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 
@@ -31,7 +32,7 @@ export interface Setup {
 /** The caps that are given, over `base`. */
 export function capsOf(given: Caps, base = DEFAULT_CAPS): Required<Caps> {
   const caps = { ...base };
-  for (const name of Object.keys(base) as (keyof Caps)[]) {
+  for (const name of CAP_KEYS) {
     caps[name] = given[name] ?? base[name];
     checkLimit(name, caps[name]);
   }

@@ -1,5 +1,6 @@
 import { basename, dirname, resolve } from 'node:path';
 import { hasCode } from '../../client/failures.ts';
+import { checkKeys } from '../../protocol/check-keys.ts';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { type Awaitable, isObject, quote } from '../../protocol/json.ts';
 import { type ConfigDocument, invalidConfig, parseDocument, readProjectText, readText } from './config-document.ts';
@@ -56,6 +57,7 @@ export interface Config {
  * Gemini CLI. Nothing is started. A bad entry fails alone; only a `file` that cannot be read throws (INVALID_CONFIG).
  */
 export async function readConfig(options: ConfigOptions = {}): Promise<Config> {
+  checkKeys(options, ['file', 'names', 'onProjectServer', 'onInput', 'cwd', 'home', 'env', 'platform']);
   const environment = environmentOf(options);
   const named = options.file === undefined ? undefined : resolve(environment.cwd, options.file);
   const own = userFiles(environment);

@@ -65,9 +65,9 @@ export async function runConsole(question: string, flags: ConsoleFlags, terminal
 function askBeforePeople(keyboard: Keyboard): Pick<AgentOptions, 'policy' | 'onApproval'> {
   return {
     policy: { ask: LOOKUPS.filter(({ people }) => people).map(({ name }) => `${SERVER}__${name}`) },
-    onApproval({ tool, args }, { signal }) {
-      const notice = `${tool.name} ${JSON.stringify(args)} is about a person.`;
-      if (keyboard.interactive) keyboard.note(`${notice} ${findLookup(tool.name)?.people?.tells}`);
+    onApproval({ definition: { name }, args }, { signal }) {
+      const notice = `${name} ${JSON.stringify(args)} is about a person.`;
+      if (keyboard.interactive) keyboard.note(`${notice} ${findLookup(name)?.people?.tells}`);
       else keyboard.note(`${notice} It needs approval, and there is no terminal to ask in.`);
       return keyboard.confirm('Run it, and record it in the audit log?', signal);
     },

@@ -1,0 +1,42 @@
+import { checkLimit } from '../client/failures.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
+import { TielineError } from '../protocol/errors.ts';
+import { isObject, isStringArray, quote } from '../protocol/json.ts';
+import type { HostOptions } from './host-options.ts';
+import { type FullEntry, fullEntry, PLACES } from './open-entry.ts';
+
+export const HOST_KEYS: readonly (keyof HostOptions)[] = [
+  ...(['config', 'servers', 'tools', 'policy', 'onApproval', 'approvals', 'onElicit', 'scanners'] as const),
+  ...(['searchThreshold', 'maxResultChars', 'startupWaitMs', 'middleware', 'connectOptions'] as const),
+  ...(['onChange', 'onWarning', 'signal'] as const),
+];
+
+/** Throws INVALID_OPTION, before anything starts, for what would otherwise be a host that silently lacks something. */
+export function checkHostOptions(options: HostOptions): void {
+  checkKeys(options, HOST_KEYS);
+  const { config, servers = {}, tools = [], scanners = [], searchThreshold = 0, startupWaitMs = 0 } = options;
+  demand(
+    config === undefined || typeof config === 'string' || Array.isArray(config?.servers),
+    '`config` is the path of a file, or what readConfig gave. Put entries themselves in `servers`.',
+  );
+  demand(isObject(servers), '`servers` has each server under its name, as in { shop: { command: "node" } }.');
+  demand(Array.isArray(tools) && tools.every(isObject), '`tools` is a list of what defineTool gives.');
+  demand(Array.isArray(scanners), '`scanners` is a list of functions.');
+  demand(searchThreshold >= 0, '`searchThreshold` must be a number, 0 or above.');
+  demand(startupWaitMs >= 0, '`startupWaitMs` must be a number, 0 or above.');
+  demand((options.maxResultChars ?? 1) >= 1, '`maxResultChars` must be a number, 1 or above.');
+  for (const [name, entry] of Object.entries(servers)) checkEntry(`The server ${quote(name)}`, fullEntry(entry));
+}
+
+function checkEntry(subject: string, entry: FullEntry): void {
+  const places = PLACES.filter((key) => key in entry);
+  demand(places.length <= 1, `${subject} has ${places.map(quote).join(' and ')}. Keep one.`);
+  for (const key of ['includeTools', 'excludeTools'] as const) {
+    demand(isStringArray(entry[key] ?? []), `${subject} needs a list for \`${key}\`, such as ['delete_*'].`);
+  }
+  checkLimit('startupTimeoutMs', entry.startupTimeoutMs);
+}
+
+function demand(holds: boolean, message: string): void {
+  if (!holds) throw new TielineError('INVALID_OPTION', message);
+}
