@@ -5,7 +5,15 @@ import { within } from '../protocol/timers.ts';
 import { VERSION } from '../protocol/version.ts';
 import { INFO_KEYS } from '../server/options.ts';
 import { Server } from '../server/server.ts';
-import { FEATURES, type GatewayOptions, POOL_KEYS, QUESTIONS, UPSTREAM_KEYS, type UpstreamOptions } from './options.ts';
+import {
+  FEATURES,
+  type GatewayOptions,
+  POOL_KEYS,
+  type PoolOptions,
+  QUESTIONS,
+  UPSTREAM_KEYS,
+  type UpstreamOptions,
+} from './options.ts';
 import { GatewaySource } from './source.ts';
 
 /** How long the gateway waits to meet its upstreams before it serves without those that are slow. */
@@ -23,7 +31,7 @@ const START_MS = { alone: 10_000, several: 5000 };
 export async function createGateway(options: GatewayOptions): Promise<Server> {
   const { servers, onWarning = ({ message }): void => console.error('%s', message) } = options;
   const entries = Object.entries(isObject(servers) ? servers : {}).map(
-    ([name, upstream]) => [name, checked(name, { ...pick(options, POOL_KEYS), ...upstream })] as const,
+    ([name, upstream]) => [name, checked(name, upstream, pick(options, POOL_KEYS))] as const,
   );
   if (entries.length === 0) throw invalid("Name a server, as in { servers: { shop: { command: 'shop' } } }.");
 
@@ -52,12 +60,14 @@ export async function createGateway(options: GatewayOptions): Promise<Server> {
   }
 }
 
-function checked(name: string, options: UpstreamOptions): UpstreamOptions {
+function checked(name: string, given: UpstreamOptions, defaults: PoolOptions): UpstreamOptions {
   const refuse = (flaw: string): TielineError => invalid(`Server ${quote(name)}: ${flaw}.`);
+  const stated = Object.entries(given ?? {}).filter(([, value]) => value !== undefined);
+  const options = { ...defaults, ...Object.fromEntries(stated) } as UpstreamOptions;
+  if (['command', 'url', 'server'].filter((key) => key in options).length !== 1)
+    throw refuse('give an object with one of `command`, `url` and `server`');
   // A misspelt filter would offer what it was meant to hide.
   checkKeys(options, UPSTREAM_KEYS);
-  if (['command', 'url', 'server'].filter((key) => key in options).length !== 1)
-    throw refuse('give one of `command`, `url` and `server`');
   for (const key of POOL_KEYS) {
     const value = options[key];
     if (value === undefined || key === 'perCaller' || key === 'questions') continue;

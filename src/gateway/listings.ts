@@ -1,16 +1,22 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import { listAll } from '../client/paging.ts';
 import type { Call } from '../protocol/call.ts';
-import { type Awaitable, canonicalJson, type JsonObject } from '../protocol/json.ts';
+import type { Awaitable, JsonObject } from '../protocol/json.ts';
 import type { Params, Result } from '../protocol/json-rpc.ts';
 import { KINDS, type Kind, LISTS } from '../protocol/methods.ts';
 import { within } from '../protocol/timers.ts';
 import type { Link } from './link.ts';
 import type { Feature, Upstream } from './upstream.ts';
 
+interface Known<T> {
+  readonly items: readonly JsonObject[];
+  readonly value: T;
+}
+
 interface Listing<T> {
   /** The last list that arrived. It stands in while the upstream is away. */
-  known?: { readonly items: readonly JsonObject[]; readonly value: T };
+  known?: Known<T>;
   /** Whether no change has been announced since. */
   current: boolean;
   changes: number;
@@ -27,6 +33,8 @@ const LIST_TIMEOUT_MS = 60_000;
 /** The lists of one upstream, for each audience, as whatever `build` makes of their items. */
 export class Listings<T> {
   readonly #listings = new LRUCache<string, Listing<T>>({ max: MAX_LISTINGS });
+  /** Most audiences get equal lists, and then share one. */
+  readonly #latest = new Map<Kind, Known<T>>();
   readonly #upstream: Upstream;
   readonly #build: (kind: Kind, items: readonly JsonObject[]) => T;
   readonly #announce: (kind: Kind) => void;
@@ -50,6 +58,12 @@ export class Listings<T> {
     return (trusted && listing.known && find(listing.known.value)) || this.fresh(kind, call).then(find);
   }
 
+  /** The known list, unless a change has been announced since. */
+  current(kind: Kind, call: Call): T | undefined {
+    const { current, known } = this.#listing(kind, call);
+    return current ? known?.value : undefined;
+  }
+
   /** A new list. If the upstream fails, it is the last known one; with none, it throws. */
   fresh(kind: Kind, call: Call): Promise<T> {
     const listing = this.#listing(kind, call);
@@ -66,7 +80,7 @@ export class Listings<T> {
     listing.late = true;
     void fresh.then(() => {
       listing.late = false;
-      if (!isSame(before?.items, listing.known?.items)) this.#announce(kind);
+      if (!isDeepStrictEqual(before?.items, listing.known?.items)) this.#announce(kind);
     });
     return before?.value;
   }
@@ -96,10 +110,8 @@ export class Listings<T> {
     const compare = async (kind: Kind): Promise<boolean> => {
       const known = this.#listings.get(`${kind} ${audience.key}`)?.known;
       if (!known) return kind === 'resourceTemplate';
-      return isSame(
-        known.items,
-        await listAll(kind, (params) => client.request(LISTS[kind].method, params), this.warn),
-      );
+      const items = await listAll(kind, (params) => client.request(LISTS[kind].method, params), this.warn);
+      return isDeepStrictEqual(known.items, items);
     };
     return (await Promise.all(kinds.map((kind) => compare(kind).catch(() => false)))).every(Boolean);
   }
@@ -123,18 +135,16 @@ export class Listings<T> {
     const page = async (params: Params): Promise<Result> => (await this.#upstream.send({ ...shared, params })).result;
     listing.fetching = listAll(kind, page, this.warn)
       .then((items) => {
-        const value = this.#build(kind, items);
+        let known = this.#latest.get(kind);
+        if (!known || !isDeepStrictEqual(known.items, items)) known = { items, value: this.#build(kind, items) };
+        this.#latest.set(kind, known);
         const current = listing.changes === changes;
-        if (current || !listing.known) Object.assign(listing, { known: { items, value }, current });
-        return value;
+        if (current || !listing.known) Object.assign(listing, { known, current });
+        return known.value;
       })
       .finally(() => {
         if (listing.changes === changes) listing.fetching = undefined;
       });
     return listing.fetching;
   }
-}
-
-function isSame(one: unknown, other: unknown): boolean {
-  return canonicalJson(one) === canonicalJson(other);
 }

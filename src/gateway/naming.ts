@@ -1,4 +1,4 @@
-import { passesFilter } from '../host/glob.ts';
+import { matchesAny, passesFilter } from '../host/glob.ts';
 import type { ContentBlock, ResourceContents } from '../protocol/content.ts';
 import { isObject } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
@@ -12,6 +12,8 @@ const APP_SCHEME = 'ui://';
 export class Naming {
   /** What goes before each of its URIs, such as `shop+`. It makes them a scheme of their own. */
   readonly uriPrefix: string;
+  /** Each pattern of the filters, and whether it has matched a tool. That is undefined until tools are listed. */
+  readonly patterns: Map<string, boolean | undefined>;
   readonly #prefix: string;
   readonly #renames: ReadonlyMap<string, string>;
   readonly #newNames: ReadonlySet<string>;
@@ -27,11 +29,18 @@ export class Naming {
     this.#prefix = options.prefix ?? (alone ? '' : `${upstream.replace(/[^\w.-]+/g, '_')}__`);
     this.#renames = new Map(Object.entries(options.rename ?? {}));
     this.#newNames = new Set(this.#renames.values());
-    // People exclude the name that they see in the list, which has the prefix.
-    this.#excluded = (options.excludeTools ?? []).flatMap((pattern) =>
-      pattern.startsWith(this.#prefix) ? [pattern, pattern.slice(this.#prefix.length)] : pattern,
-    );
+    const { includeTools = [], excludeTools = [] } = options;
+    this.#excluded = excludeTools.flatMap((pattern) => this.#asExclusion(pattern));
+    this.patterns = new Map([...includeTools, ...excludeTools].map((pattern) => [pattern, undefined]));
     this.#options = options;
+  }
+
+  /** Takes in the upstream's own names for its tools. */
+  noteTools(names: readonly string[]): void {
+    for (const [pattern, matched] of this.patterns) {
+      const forms = this.#options.excludeTools?.includes(pattern) ? this.#asExclusion(pattern) : [pattern];
+      this.patterns.set(pattern, matched || names.some((name) => matchesAny(name, forms)));
+    }
   }
 
   offers(kind: Kind): boolean {
@@ -70,6 +79,11 @@ export class Naming {
         ),
       }),
     };
+  }
+
+  /** People exclude the name that they see in the list, which has the prefix. */
+  #asExclusion(pattern: string): string[] {
+    return pattern.startsWith(this.#prefix) ? [pattern, pattern.slice(this.#prefix.length)] : [pattern];
   }
 
   #publicBlock(block: ContentBlock): ContentBlock {

@@ -3,7 +3,7 @@ import { KnownTools } from '../client/known-tools.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import type { CompleteResult } from '../protocol/features.ts';
 import { isInputRequired } from '../protocol/input.ts';
-import { type Awaitable, type JsonObject, quote } from '../protocol/json.ts';
+import { type Awaitable, type JsonObject, omit, quote } from '../protocol/json.ts';
 import type { Params, Result } from '../protocol/json-rpc.ts';
 import { type Kind, LISTS } from '../protocol/methods.ts';
 import { UriTemplate } from '../protocol/uri-template.ts';
@@ -64,10 +64,13 @@ export class Offer {
     return !visible || visible(caller) === true;
   }
 
-  /** Among several, an upstream that is slow or away must not take the others' items with it. */
-  async list(kind: Kind, call: ServerCall): Promise<Target[]> {
-    const targets = await (this.#context.alone ? this.#listings.fresh(kind, call) : this.#listings.soon(kind, call));
-    return [...(targets?.values() ?? [])];
+  /** Unless `anew`, a list that is not known to be out of date will do. */
+  async list(kind: Kind, call: ServerCall, anew: boolean): Promise<ReadonlyMap<string, Target>> {
+    const known = anew ? undefined : this.#listings.current(kind, call);
+    if (known) return known;
+    if (this.#context.alone) return this.#listings.fresh(kind, call);
+    // Among several, an upstream that is slow or away must not take the others' items with it.
+    return (await this.#listings.soon(kind, call)) ?? new Map();
   }
 
   /** A listed item, by its public name. */
@@ -76,13 +79,13 @@ export class Offer {
   }
 
   /** Whether a list or a template of the upstream has a URI, given in the upstream's own form. */
-  async claims(uri: string, call: ServerCall): Promise<boolean> {
+  async claims(uri: string, call: ServerCall, anew: boolean): Promise<boolean> {
     const name = this.naming.publicName('resource', uri) ?? uri;
     const [resources, templates] = await Promise.all([
-      this.list('resource', call),
-      this.list('resourceTemplate', call),
+      this.list('resource', call, anew),
+      this.list('resourceTemplate', call, anew),
     ]);
-    return resources.some((each) => each.name === name) || templates.some((each) => fits(name, each.name));
+    return resources.has(name) || [...templates.keys()].some((template) => fits(name, template));
   }
 
   /** Any resource, listed or not: tools link to many that are in no list. The upstream says whether it exists. */
@@ -93,6 +96,7 @@ export class Offer {
   #targets(kind: Kind, listed: readonly JsonObject[]): Map<string, Target> {
     const tools = kind === 'tool' ? new KnownTools(this.#listings.warn) : undefined;
     const targets = new Map<string, Target>();
+    if (tools) this.naming.noteTools(listed.map(({ name }) => name as string));
     for (const item of (tools?.learn(listed, true) as JsonObject[] | undefined) ?? listed) {
       const own = item[KEYS[kind]] as string;
       const name = this.naming.publicName(kind, own);
@@ -111,7 +115,8 @@ export class Offer {
     return {
       kind,
       name,
-      definition: { ...item, [KEYS[kind]]: name },
+      // `execution` tells a client of 2025-11-25 to ask for a task, and here such a tool is an ordinary one.
+      definition: { ...omit(item, ['execution']), [KEYS[kind]]: name },
       scopes,
       visible,
       handle: (call: ServerCall) => this.#run(call, subject, tools),

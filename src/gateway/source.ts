@@ -16,7 +16,7 @@ export class GatewaySource implements Source {
   readonly #relay: Relay;
   readonly #tasks: Source['tasks'];
   readonly #warn: Warn;
-  readonly #clashes = new Set<string>();
+  readonly #warned = new Set<string>();
   #changed: (kind: Kind) => void = () => {};
 
   constructor(servers: readonly (readonly [string, UpstreamOptions])[], warn: Warn) {
@@ -53,16 +53,12 @@ export class GatewaySource implements Source {
   }
 
   async list(kind: Kind, call: ServerCall): Promise<Target[]> {
-    const targets = (await Promise.all(this.#offering(kind, call).map((offer) => offer.list(kind, call)))).flat();
-    const names = new Set<string>();
-    for (const { name } of targets) {
-      if (names.has(name) && !this.#clashes.has(name)) {
-        this.#clashes.add(name);
-        const message = `Two servers have the ${kind} ${quote(name)}, and the first one's is offered. Give one a prefix, or rename it.`;
-        this.#warn({ message });
-      }
-      names.add(name);
-    }
+    // A later page is cut from the list that the first one fetched.
+    const anew = !call.params.cursor;
+    const lists = await Promise.all(this.#offering(kind, call).map((offer) => offer.list(kind, call, anew)));
+    const targets = lists.flatMap((list) => [...list.values()]);
+    if (anew) this.#warnOfClashes(kind, targets);
+    if (anew && kind === 'tool') this.#warnOfIdleFilters();
     return targets;
   }
 
@@ -77,6 +73,31 @@ export class GatewaySource implements Source {
     await Promise.all([this.#relay.close(), ...this.offers.map(({ upstream }) => upstream.close())]);
   }
 
+  #warnOfClashes(kind: Kind, targets: readonly Target[]): void {
+    const names = new Set<string>();
+    for (const { name } of targets) {
+      if (names.has(name))
+        this.#warnOnce(
+          `Two servers have the ${kind} ${quote(name)}, and the first one's is offered. Give one a prefix, or rename it.`,
+        );
+      names.add(name);
+    }
+  }
+
+  /** A misspelt exclusion offers what it was meant to hide. A pattern that several upstreams have need match only one. */
+  #warnOfIdleFilters(): void {
+    const idle = new Map<string, boolean>();
+    for (const { naming } of this.offers)
+      for (const [pattern, matched] of naming.patterns)
+        idle.set(pattern, matched === false && idle.get(pattern) !== false);
+    for (const [pattern, isIdle] of idle) if (isIdle) this.#warnOnce(`The filter ${quote(pattern)} matches no tool.`);
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warned.has(message)) this.#warn({ message });
+    this.#warned.add(message);
+  }
+
   #offering(kind: Kind, call: ServerCall): Offer[] {
     return this.offers.filter((offer) => offer.has(kind) && offer.isVisibleTo(call));
   }
@@ -87,7 +108,9 @@ export class GatewaySource implements Source {
       const own = offer.naming.ownUri(uri);
       if (own !== undefined) return offer.resource(uri, own);
     }
-    const claims = await Promise.all(offers.map((offer) => offer.claims(uri, call)));
+    const ask = (anew: boolean): Promise<boolean[]> => Promise.all(offers.map((each) => each.claims(uri, call, anew)));
+    const known = await ask(false);
+    const claims = known.includes(true) ? known : await ask(true);
     const claimants = offers.filter((_offer, index) => claims[index]);
     if (claimants.length < 2) return claimants[0]?.resource(uri, uri);
     const choices = claimants.map(({ naming }) => quote(naming.uriPrefix + uri)).join(' or ');

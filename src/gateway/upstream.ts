@@ -1,11 +1,12 @@
 import type { ConnectedClient } from '../client/client.ts';
 import { type ClientCall, PARKED, parkedCallOf } from '../client/connection.ts';
+import { listAll } from '../client/paging.ts';
 import { onAbort } from '../client/signals.ts';
 import { openTarget } from '../node/open-target.ts';
 import type { Call } from '../protocol/call.ts';
 import { messageOf } from '../protocol/errors.ts';
 import { pick, quote } from '../protocol/json.ts';
-import type { Result } from '../protocol/json-rpc.ts';
+import type { Params, Result } from '../protocol/json-rpc.ts';
 import { METHODS } from '../protocol/methods.ts';
 import { timerDelay, unref, within } from '../protocol/timers.ts';
 import { ANYONE, type Audience, audienceOf } from './audience.ts';
@@ -231,8 +232,14 @@ export class Upstream {
         .catch((error: unknown) => this.warn(`Changes to its lists cannot be watched. ${messageOf(error)}`));
     await within(PREPARE_MS, Promise.all([lists, this.#watches.extendTo(link)]));
     // The list tells a session which tools can only be called as tasks, and comes after what it announces as it starts.
-    if (link.hasSession && client.capabilities.tools) await within(PREPARE_MS, client.request('tools/list'));
+    if (link.hasSession && client.capabilities.tools) await within(PREPARE_MS, listTools(client));
     this.#listener.met(this.#failed);
     this.#failed = false;
   }
+}
+
+/** Unlike `client.listTools`, it leaves no copy of the list with the connection. */
+function listTools(client: ConnectedClient): Promise<unknown> {
+  const page = (params: Params): Promise<Result> => client.request('tools/list', params);
+  return listAll('tool', page, () => {});
 }

@@ -107,6 +107,8 @@ test('a ui:// template, which keeps its URI, can be completed', async () => {
 test.each([
   [{}, 'Name a server'],
   [{ a: {} }, 'one of `command`'],
+  [{ a: { url: undefined } }, 'one of `command`'],
+  [{ a: 'node shop.js' }, 'give an object'],
   [{ a: { command: 'x', maxConnections: 0 } }, '`maxConnections`'],
   [{ a: { command: 'x', prefix: 'a b' } }, 'cannot be in a name'],
   [{ a: { command: 'x', exclude: ['rm'] } }, 'excludeTools'],

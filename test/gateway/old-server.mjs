@@ -38,15 +38,22 @@ const tools = {
   crash: () => process.exit(1),
 };
 
+const inputSchema = { type: 'object' };
+
 const methods = {
   initialize: (params) => {
     capabilities = params.capabilities;
     const serverInfo = { name: 'old', version: '1.0.0' };
     return { protocolVersion: '2025-11-25', capabilities: { tools: { listChanged: true } }, serverInfo };
   },
-  'tools/list': () => ({ tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' } })) }),
-  'tools/call': async ({ name, arguments: args = {}, _meta }) => {
+  'tools/list': ({ cursor } = {}) =>
+    cursor
+      ? { tools: [{ name: 'slow', inputSchema, execution: { taskSupport: 'required' } }] }
+      : { tools: Object.keys(tools).map((name) => ({ name, inputSchema })), nextCursor: 'last' },
+  'tasks/result': () => ({ content: [{ type: 'text', text: 'done as a task' }] }),
+  'tools/call': async ({ name, arguments: args = {}, task, _meta }) => {
     record(name);
+    if (name === 'slow') return task ? { task: { taskId: 't' } } : { content: [{ type: 'text', text: 'no task' }] };
     waiting.get('stubborn')?.();
     return { content: [{ type: 'text', text: String(await tools[name](args, _meta)) }] };
   },
