@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { ToolError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
-import { type ApiDocument, follow, objectOf, textOf } from './document.ts';
+import { type ApiDocument, booleanOf, follow, objectOf, textOf } from './document.ts';
 import { essence, FORM, isJson, isText, MULTIPART } from './media-types.ts';
 import type { RequestBody } from './operation.ts';
 import { isBinary, propertiesOf } from './schema.ts';
@@ -77,15 +77,15 @@ function styleOf({ encoding }: RequestBody, name: string, value: unknown): Style
   return {
     name,
     style: textOf(style) ?? 'form',
-    explode: typeof explode === 'boolean' ? explode : (style ?? 'form') === 'form',
-    allowReserved: allowReserved === true,
+    explode: booleanOf(explode) ?? (style ?? 'form') === 'form',
+    allowReserved: booleanOf(allowReserved) === true,
     json: !styled && (isObject(value) || isJson(String(contentType))),
   };
 }
 
 /** The fields that hold a file or several, each with its schema. */
 function fileFields(document: ApiDocument, schema: unknown): Map<string, JsonObject> {
-  const leaves = Object.entries(propertiesOf(document, schema)).map(([name, property]) => {
+  const leaves = [...propertiesOf(document, schema)].map(([name, property]) => {
     const field = follow(document, property);
     return [name, field.items ? follow(document, field.items) : field] as const;
   });

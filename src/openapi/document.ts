@@ -1,15 +1,14 @@
 // Reads an API description, and the files that it refers to.
 
-import { readFile, realpath, stat } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { dirname, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
 import { resolveReference } from '../protocol/json-schema.ts';
-import { optionalPeer } from '../protocol/optional-peer.ts';
 import type { Fetch } from '../transport/fetch-caller.ts';
+import { readDocumentFile } from './document-file.ts';
 import { flaw } from './flaw.ts';
-import { fetchFailure, readBody } from './read-body.ts';
 
 export interface DocumentOptions {
   /** Follow a `$ref` to a URL, or to a file outside the document's folder. Default false. */
@@ -27,10 +26,9 @@ export interface ApiDocument {
   target(reference: string): unknown;
 }
 
-const MAX_BYTES = 128 * 1024 * 1024;
 const MAX_FILES = 5000;
 const MAX_HOPS = 32;
-const DOWNLOAD_MS = 60_000;
+const MAX_DEPTH = 500;
 
 /** Throws INVALID_DOCUMENT if the document as a whole is unusable. A bad `$ref` fails only those who follow it. */
 export async function loadDocument(source: string | URL | JsonObject, options: DocumentOptions): Promise<ApiDocument> {
@@ -38,8 +36,10 @@ export async function loadDocument(source: string | URL | JsonObject, options: D
   const url = given ? pathToFileURL('openapi.json') : locate(source);
   const name = given ? 'The document' : url.protocol === 'file:' ? String(source) : url.origin + url.pathname;
   let root: JsonObject;
+  let wanted: Set<string>;
   try {
-    root = given ? structuredClone(source) : await read(url, options);
+    root = given ? structuredClone(source) : await readDocumentFile(url, options.fetch);
+    wanted = new Set(link(root, url, url));
   } catch (cause) {
     if (cause instanceof TielineError) throw cause;
     throw new TielineError('INVALID_DOCUMENT', `${name} cannot be read: ${messageOf(cause)}`, { cause });
@@ -48,12 +48,11 @@ export async function loadDocument(source: string | URL | JsonObject, options: D
 
   const files = new Map<string, JsonObject | Error>([['', root]]);
   // A Set's iterator also visits what is added on the way.
-  const wanted = new Set(link(root, url, url));
   for (const href of wanted) {
     try {
       if (files.size > MAX_FILES) throw new Error(`the document refers to more than ${MAX_FILES} files`);
       await checkReach(new URL(href), url, options);
-      const file = await read(new URL(href), options);
+      const file = await readDocumentFile(new URL(href), options.fetch);
       files.set(href, file);
       for (const next of link(file, new URL(href), url)) wanted.add(next);
     } catch (error) {
@@ -61,12 +60,15 @@ export async function loadDocument(source: string | URL | JsonObject, options: D
     }
   }
 
+  const targets = new Map<string, unknown>();
   const target = (reference: string): unknown => {
+    if (targets.has(reference)) return targets.get(reference);
     const [href = '', pointer = ''] = reference.split('#');
     const file = files.get(href);
     if (file instanceof Error) throw flaw(`The $ref ${quote(reference)} cannot be followed: ${file.message}.`);
     const found = file && resolveReference(file, `#${pointer}`);
     if (found === undefined) throw flaw(`The $ref ${quote(reference)} leads nowhere.`);
+    targets.set(reference, found);
     return found;
   };
   return { root, version, url: url.protocol === 'file:' ? undefined : url, target };
@@ -96,6 +98,12 @@ export function textOf(value: unknown): string | undefined {
   return (typeof value === 'string' && value.trim()) || undefined;
 }
 
+/** People quote a boolean, or write it in the manner of YAML 1.1, which the parser reads as text. */
+export function booleanOf(value: unknown): boolean | undefined {
+  if (typeof value !== 'string') return typeof value === 'boolean' ? value : undefined;
+  return /^(true|yes|false|no)$/i.test(value) ? /^[ty]/i.test(value) : undefined;
+}
+
 function locate(source: string | URL): URL {
   return source instanceof URL || /^(https?|file):\/\//i.test(source) ? new URL(source) : pathToFileURL(source);
 }
@@ -120,50 +128,6 @@ async function checkReach(url: URL, from: URL, { remoteRefs }: DocumentOptions):
   }
 }
 
-async function read(url: URL, options: DocumentOptions): Promise<JsonObject> {
-  const { parse } = await optionalPeer(
-    'Reading OpenAPI',
-    '@readme/openapi-parser@10',
-    () => import('@readme/openapi-parser'),
-  );
-  const text = new TextDecoder().decode(await (url.protocol === 'file:' ? readLocal(url) : download(url, options)));
-  // The parser is handed the text, since its own download has no size limit and cannot reach a local API.
-  // For a .json name it tries JSON, then YAML.
-  const file = { order: 1, canRead: true, read: (): string => text } as unknown as boolean;
-  const parsed: unknown = await parse('document.json', { resolve: { file } }).catch((error: unknown) => {
-    const [reason = ''] = messageOf(error).split('\n');
-    if (!reason.startsWith('Error parsing')) return undefined;
-    throw new Error(`it is neither JSON nor YAML: ${reason.replace(/^.*?document\.json"?: /, '')}`);
-  });
-  if (!isObject(parsed)) throw new Error('it holds no JSON or YAML object');
-  return parsed;
-}
-
-async function readLocal(url: URL): Promise<Uint8Array> {
-  if ((await stat(url)).size > MAX_BYTES) throw tooLarge();
-  return readFile(url);
-}
-
-async function download(url: URL, options: DocumentOptions): Promise<Uint8Array> {
-  if (url.username || url.password) throw new Error('its URL holds a password. Download it, and give the file');
-  const response = await (options.fetch ?? fetch)(url.href, {
-    headers: { accept: 'application/json, application/yaml, */*;q=0.5' },
-    signal: AbortSignal.timeout(DOWNLOAD_MS),
-  }).catch((error: unknown) => {
-    throw new Error(fetchFailure(error));
-  });
-  const { bytes, whole } = await readBody(response, response.ok ? MAX_BYTES : 0);
-  if (!response.ok) throw new Error(`the server answered HTTP ${response.status}`);
-  if (response.headers.get('content-type')?.startsWith('text/html') && bytes.toString('utf8', 0, 99).trim()[0] === '<')
-    throw new Error('it is a web page. Give the URL of the JSON or YAML that the page shows');
-  if (!whole) throw tooLarge();
-  return bytes;
-}
-
-function tooLarge(): Error {
-  return new Error(`it is larger than ${MAX_BYTES / 1024 / 1024} MiB`);
-}
-
 /**
  * Makes each `$ref` of a file mean the same wherever it is read from, and returns the other files that they name.
  * It also applies YAML's merge keys, which the parser leaves as they are.
@@ -172,10 +136,11 @@ function link(file: JsonObject, base: URL, root: URL): string[] {
   const others: string[] = [];
   // YAML aliases share objects, so each is visited once.
   const seen = new Set<object>();
-  const visit = (value: unknown): void => {
+  const visit = (value: unknown, depth: number): void => {
     if (typeof value !== 'object' || value === null || seen.has(value)) return;
+    if (depth > MAX_DEPTH) throw new Error(`it nests more than ${MAX_DEPTH} levels deep`);
     seen.add(value);
-    for (const member of Object.values(value)) visit(member);
+    for (const member of Object.values(value)) visit(member, depth + 1);
     if (!isObject(value)) return;
     if (typeof value.$ref === 'string') {
       const [path = '', pointer = ''] = value.$ref.split('#');
@@ -195,6 +160,6 @@ function link(file: JsonObject, base: URL, root: URL): string[] {
       for (const [key, member] of merged) if (!(key in value)) value[key] = member;
     }
   };
-  visit(file);
+  visit(file, 1);
   return others;
 }

@@ -7,7 +7,7 @@ import type { Access, Source, Target } from '../server/source.ts';
 import { checkServerVariables, invalidOption } from './base-url.ts';
 import { type ApiDocument, type DocumentOptions, follow, listOf, loadDocument, objectOf, textOf } from './document.ts';
 import { type Endpoint, METHODS } from './operation.ts';
-import { isReading, operationTool, type ToolOptions } from './tool.ts';
+import { isReading, type OperationOptions, operationTool } from './tool.ts';
 
 /** Patterns, in which `*` stands for any text. */
 export interface OperationFilter {
@@ -18,7 +18,7 @@ export interface OperationFilter {
   readonly operations?: readonly string[];
 }
 
-export interface OpenApiOptions extends DocumentOptions, ToolOptions, Access {
+export interface OpenApiOptions extends DocumentOptions, OperationOptions, Access {
   /** Also offer the operations that are not GET, HEAD or OPTIONS. Default false. */
   readonly write?: boolean;
   /** Offer only the operations that match each list that is given. */
@@ -46,9 +46,22 @@ export interface OpenApiSource extends Source {
 }
 
 const MAX_NAME = 128;
+/** In some APIs everything refers to everything, and each tool would hold a copy of it all. */
+const REACH = { usual: 2000, short: 50 };
+/** The length of all definitions so far, as JSON, past which the reach is short, and past which there are too many. */
+const LENGTH = { usual: 16 * 2 ** 20, most: 128 * 2 ** 20 };
+const OPTIONS = [
+  ...['write', 'include', 'exclude', 'baseUrl', 'serverVariables', 'credentials', 'headers', 'remoteRefs'],
+  ...['outputSchemas', 'timeoutMs', 'maxResponseBytes', 'fetch', 'scopes', 'visible'],
+];
 const FACETS = ['tags', 'paths', 'operations'] as const;
 
 type Facets = Record<(typeof FACETS)[number], readonly string[]>;
+
+interface NamedEndpoint extends Endpoint {
+  readonly name: string;
+  readonly facets: Facets;
+}
 
 /**
  * A Source with one tool for each operation of an OpenAPI 3.0 or 3.1, or Swagger 2.0, document: a file's path, a
@@ -61,44 +74,21 @@ type Facets = Record<(typeof FACETS)[number], readonly string[]>;
  * server.mount(api);
  */
 export async function openapi(source: string | URL | JsonObject, options: OpenApiOptions = {}): Promise<OpenApiSource> {
-  checkFilters(options);
+  checkOptions(options);
   const document = await loadDocument(source, options);
-  const { scopes, visible } = options;
-  const targets = new Map<string, Target<'tool'>>();
   const skipped: SkippedOperation[] = [];
-  const warnings = new Set<string>();
-  const all: Facets[] = [];
-  const endpoints = endpointsOf(document, skipped);
-  checkServerVariables([document.root, ...endpoints.flatMap(({ pathItem, fields }) => [pathItem, fields])], options);
+  const all = named(endpointsOf(document, skipped));
+  checkServerVariables([document.root, ...all.flatMap(({ pathItem, fields }) => [pathItem, fields])], options);
 
-  // Every operation takes its name, so that no filter changes the name of another.
-  const names = new Set<string>();
-  for (const endpoint of endpoints) {
-    const { method, path, fields } = endpoint;
-    const name = nameOf(endpoint, names);
-    const facets = {
-      tags: listOf(fields.tags).map(String),
-      paths: [path],
-      operations: [name, String(fields.operationId ?? name)],
-    };
-    all.push(facets);
-    const skip = (cause: SkippedOperation['cause'], reason: string): void => {
-      skipped.push({ operation: `${method} ${path}`, cause, reason });
-    };
-    const filtered = filteredBy(facets, options);
-    if (filtered) skip('filter', `The filter on ${filtered} leaves it out.`);
-    else if (options.write !== true && !isReading(method))
-      skip('write', 'It may change something. Add --write (write) to offer it.');
-    else {
-      try {
-        const tool = operationTool(document, endpoint, name, options, (warning) => warnings.add(warning));
-        targets.set(name, { ...tool, scopes, visible });
-      } catch (error) {
-        if (error instanceof TielineError && error.code === 'INVALID_OPTION') throw error;
-        skip('flaw', messageOf(error));
-      }
-    }
-  }
+  const offered = all.filter((endpoint) => {
+    const filtered = filteredBy(endpoint.facets, options);
+    if (filtered) skipped.push(skip(endpoint, 'filter', `The filter on ${filtered} leaves it out.`));
+    else if (options.write === true || isReading(endpoint.method)) return true;
+    else skipped.push(skip(endpoint, 'write', 'It may change something. Add --write (write) to offer it.'));
+    return false;
+  });
+  const warnings = new Set<string>();
+  const targets = toolsOf(document, offered, options, { skipped, warnings });
 
   const broken = skipped.find(({ cause }) => cause === 'flaw');
   if (targets.size === 0 && broken)
@@ -120,6 +110,38 @@ export async function openapi(source: string | URL | JsonObject, options: OpenAp
   };
 }
 
+function toolsOf(
+  document: ApiDocument,
+  endpoints: readonly NamedEndpoint[],
+  options: OpenApiOptions,
+  { skipped, warnings }: { skipped: SkippedOperation[]; warnings: Set<string> },
+): Map<string, Target<'tool'>> {
+  const warn = (message: string): void => void warnings.add(message);
+  const targets = new Map<string, Target<'tool'>>();
+  let length = 0;
+  for (const endpoint of endpoints) {
+    const reach = length < LENGTH.usual ? REACH.usual : REACH.short;
+    try {
+      const tool = operationTool({ document, options, warn, reach }, endpoint, endpoint.name);
+      targets.set(tool.name, { ...tool, scopes: options.scopes, visible: options.visible });
+      length += JSON.stringify(tool.definition).length;
+    } catch (error) {
+      if (error instanceof TielineError && error.code === 'INVALID_OPTION') throw error;
+      skipped.push(skip(endpoint, 'flaw', messageOf(error)));
+    }
+    if (length > LENGTH.most)
+      throw new TielineError(
+        'INVALID_DOCUMENT',
+        `The definitions of its ${endpoints.length} tools take more than 128 MiB. Offer fewer, with --tag or --path (include).`,
+      );
+  }
+  return targets;
+}
+
+function skip({ method, path }: Endpoint, cause: SkippedOperation['cause'], reason: string): SkippedOperation {
+  return { operation: `${method} ${path}`, cause, reason };
+}
+
 function endpointsOf(document: ApiDocument, skipped: SkippedOperation[]): Endpoint[] {
   return Object.entries(objectOf(document.root.paths)).flatMap(([path, item]) => {
     if (path.startsWith('x-')) return [];
@@ -135,8 +157,27 @@ function endpointsOf(document: ApiDocument, skipped: SkippedOperation[]): Endpoi
   });
 }
 
+/** Every operation takes its name, so that no filter changes the name of another. */
+function named(endpoints: readonly Endpoint[]): NamedEndpoint[] {
+  /** For each name that is taken, the last number that was tried after it. */
+  const taken = new Map<string, number>();
+  return endpoints.map((endpoint) => {
+    const stem = stemOf(endpoint);
+    let name = stem;
+    while (taken.has(name)) {
+      const count = (taken.get(stem) as number) + 1;
+      taken.set(stem, count);
+      name = `${stem.slice(0, MAX_NAME - 8)}_${count}`;
+    }
+    taken.set(name, 1);
+    const { tags, operationId = name } = endpoint.fields;
+    const facets = { tags: listOf(tags).map(String), paths: [endpoint.path], operations: [name, String(operationId)] };
+    return { ...endpoint, name, facets };
+  });
+}
+
 /** The `operationId`, or else `get_pets_id` for `GET /pets/{id}`, in the characters that a tool's name may have. */
-function nameOf({ method, path, fields }: Endpoint, taken: Set<string>): string {
+function stemOf({ method, path, fields }: Endpoint): string {
   const clean = (text: string): string =>
     text
       .normalize('NFKD')
@@ -144,15 +185,16 @@ function nameOf({ method, path, fields }: Endpoint, taken: Set<string>): string 
       .split(/[^\w.-]+/)
       .filter(Boolean)
       .join('_');
-  const stem = clean(String(fields.operationId ?? '')) || clean(`${method.toLowerCase()} ${path}`);
-  let name = stem.slice(0, MAX_NAME);
-  for (let count = 2; taken.has(name); count++) name = `${stem.slice(0, MAX_NAME - 8)}_${count}`;
-  taken.add(name);
-  return name;
+  return (clean(String(fields.operationId ?? '')) || clean(`${method.toLowerCase()} ${path}`)).slice(0, MAX_NAME);
 }
 
-/** A misspelt filter would offer what it was meant to hide. */
-function checkFilters({ include = {}, exclude = {} }: OpenApiOptions): void {
+/** A misspelt option or filter would offer what it was meant to hide. */
+function checkOptions(options: OpenApiOptions): void {
+  checkKeys(options, OPTIONS);
+  const { include = {}, exclude = {}, scopes = [] } = options;
+  if (!isStringArray(scopes)) throw invalidOption('`scopes` must be a list of texts.');
+  for (const key of ['timeoutMs', 'maxResponseBytes'] as const)
+    if (!((options[key] ?? 1) >= 1)) throw invalidOption(`\`${key}\` must be a number, 1 or more.`);
   for (const filter of [include, exclude]) {
     if (!isObject(filter) || !Object.values(filter).every((patterns) => isStringArray(patterns ?? [])))
       throw invalidOption("A filter holds lists of patterns, as in { tags: ['admin'] }.");
@@ -171,10 +213,10 @@ function filteredBy(facets: Facets, { include, exclude }: OpenApiOptions): strin
   });
 }
 
-function idlePatterns(all: readonly Facets[], { include, exclude }: OpenApiOptions): string[] {
+function idlePatterns(all: readonly NamedEndpoint[], { include, exclude }: OpenApiOptions): string[] {
   return FACETS.flatMap((facet) =>
     [...(include?.[facet] ?? []), ...(exclude?.[facet] ?? [])]
-      .filter((pattern) => !all.some((facets) => matches(facets[facet], [pattern])))
+      .filter((pattern) => !all.some(({ facets }) => matches(facets[facet], [pattern])))
       .map((pattern) => `${quote(pattern)} matches none of the document's ${facet}.`),
   );
 }

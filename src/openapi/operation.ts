@@ -1,6 +1,6 @@
 // One form for the operations of every version, in the terms of OpenAPI 3.
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
-import { type ApiDocument, follow, listOf, objectOf, textOf } from './document.ts';
+import { type ApiDocument, booleanOf, follow, listOf, objectOf, textOf } from './document.ts';
 import { flaw } from './flaw.ts';
 import { isJson, preferredMediaType } from './media-types.ts';
 import { STYLES, type Styled } from './styles.ts';
@@ -114,12 +114,12 @@ function readParameter(fields: JsonObject): Omit<Parameter, 'argument'> {
   return {
     name,
     in: place,
-    required: place === 'path' || fields.required === true,
+    required: place === 'path' || booleanOf(fields.required) === true,
     description: textOf(fields.description),
     schema: fields.schema ?? objectOf(media).schema ?? {},
     style: style as string,
-    explode: typeof fields.explode === 'boolean' ? fields.explode : style === 'form',
-    allowReserved: place === 'query' && fields.allowReserved === true,
+    explode: booleanOf(fields.explode) ?? style === 'form',
+    allowReserved: place === 'query' && booleanOf(fields.allowReserved) === true,
     json: mediaType !== undefined && isJson(mediaType),
   };
 }
@@ -131,7 +131,7 @@ function readBody({ content, required, description }: JsonObject): RequestBody |
   const { schema, encoding } = objectOf(content[mediaType]);
   return {
     mediaType,
-    required: required === true,
+    required: booleanOf(required) === true,
     description: textOf(description),
     schema,
     encoding: objectOf(encoding),

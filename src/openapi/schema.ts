@@ -1,11 +1,17 @@
 // Turns the schemas of a document into JSON Schema 2020-12 that stands by itself.
 import { isObject, isStringArray, type JsonObject, nestsDeeperThan, pick } from '../protocol/json.ts';
-import { type ApiDocument, follow, listOf, objectOf } from './document.ts';
+import { type ApiDocument, booleanOf, follow, listOf, objectOf } from './document.ts';
 import { flaw } from './flaw.ts';
 import { isText } from './media-types.ts';
 
-/** Past this many subschemas, a tool's schema follows no further `$ref`: in some APIs everything refers to everything. */
-const FOLLOWED_SUBSCHEMAS = 2000;
+export interface SchemaContext {
+  readonly document: ApiDocument;
+  /** A schema follows no further `$ref` once those that it followed have this many subschemas. */
+  readonly reach: number;
+  /** Told of what makes a tool poorer, but leaves it usable. */
+  warn(message: string): void;
+}
+
 const MAX_SUBSCHEMAS = 20_000;
 const MAX_DEPTH = 50;
 const MAX_INLINE_DEPTH = 20;
@@ -26,12 +32,13 @@ const NESTED_CONSTRAINING = ['not', 'if', 'then', 'else', 'contains', 'propertyN
  * breaks its schema, and APIs outgrow their documents.
  */
 export function standaloneSchema(
-  document: ApiDocument,
+  { document, reach, warn }: SchemaContext,
   side: 'input' | 'output',
   build: (convert: (schema: unknown) => JsonObject) => JsonObject,
 ): JsonObject {
   const uses = new Map<string, JsonObject[]>();
   const hiddenBy = side === 'input' ? 'readOnly' : 'writeOnly';
+  const described = new Map<unknown, Map<string, unknown>>();
   let count = 0;
 
   /** `whole` is the schema that this one is a branch of, which may describe the properties that it requires. */
@@ -52,10 +59,10 @@ export function standaloneSchema(
       const use = constrains ? {} : own;
       if (!uses.get($ref)?.push(use)) uses.set($ref, [use]);
       const schema = constrains ? { ...own, allOf: [use, ...listOf(own.allOf)] } : use;
-      return source.nullable === true ? orNull(schema) : schema;
+      return booleanOf(source.nullable) ? orNull(schema) : schema;
     }
 
-    const schema = side === 'input' ? constraintsOf(source) : {};
+    const schema = side === 'input' ? constraintsOf(source, warn) : {};
     Object.assign(schema, annotationsOf(source, side));
     for (const keyword of side === 'input' ? [...NESTED, ...NESTED_CONSTRAINING] : NESTED) {
       if (source[keyword] == null || (side === 'output' && source[keyword] === false)) continue;
@@ -67,23 +74,31 @@ export function standaloneSchema(
     if (isObject(source.properties))
       schema.properties = each(Object.entries(source.properties).filter(([, member]) => !isHidden(member)));
     if (side === 'input' && isStringArray(source.required)) {
-      const properties = { ...(whole !== source && propertiesOf(document, whole)), ...propertiesOf(document, source) };
-      const required = source.required.filter((name) => !isHidden(properties[name]));
+      const required = source.required.filter((name) => !isHidden(propertyOf(source, name) ?? propertyOf(whole, name)));
       if (required.length > 0) schema.required = required;
     }
-    return source.nullable === true || source['x-nullable'] === true ? orNull(schema) : schema;
+    return booleanOf(source.nullable ?? source['x-nullable']) ? orNull(schema) : schema;
+  }
+
+  function propertyOf(schema: unknown, name: string): unknown {
+    const own = objectOf(objectOf(schema).properties);
+    if (Object.hasOwn(own, name)) return own[name];
+    if (!described.has(schema)) described.set(schema, propertiesOf(document, schema));
+    return described.get(schema)?.get(name);
   }
 
   function isHidden(property: unknown): boolean {
-    return follow(document, property)[hiddenBy] === true;
+    return booleanOf(follow(document, property)[hiddenBy]) === true;
   }
 
   const root = build(convert);
+  const end = count + reach;
   const converted = new Map<string, JsonObject>();
   // Breadth first, since the iterator also visits the references that it finds: the nearest ones are kept.
   for (const reference of uses.keys()) {
     follow(document, { $ref: reference });
-    converted.set(reference, count < FOLLOWED_SUBSCHEMAS ? convert(document.target(reference)) : {});
+    if (count >= end) warn('Some schemas are too large to give in full. Their deepest parts accept any value.');
+    converted.set(reference, count < end ? convert(document.target(reference)) : {});
   }
 
   const $defs = place(uses, converted);
@@ -110,13 +125,17 @@ function place(uses: ReadonlyMap<string, JsonObject[]>, converted: ReadonlyMap<s
 }
 
 /** The properties of an object schema, with those of the schemas that it is composed of. */
-export function propertiesOf(document: ApiDocument, source: unknown, seen = new Set<unknown>()): JsonObject {
-  const identity = objectOf(source).$ref ?? source;
-  if (seen.has(identity)) return {};
-  seen.add(identity);
-  const { properties, allOf, anyOf, oneOf } = follow(document, source);
-  const parts = [allOf, anyOf, oneOf].flatMap(listOf).map((part) => propertiesOf(document, part, seen));
-  return Object.assign({}, ...parts, objectOf(properties));
+export function propertiesOf(document: ApiDocument, source: unknown): Map<string, unknown> {
+  const found = new Map<string, unknown>();
+  const parts = new Set([source]);
+  // The iterator also visits what is added on the way. The nearest description wins, and of equals the last.
+  for (const part of parts) {
+    const { properties, allOf, anyOf, oneOf } = follow(document, part);
+    for (const [name, property] of Object.entries(objectOf(properties)))
+      if (!found.has(name)) found.set(name, property);
+    for (const inner of [allOf, anyOf, oneOf].flatMap(listOf).reverse()) parts.add(inner);
+  }
+  return found;
 }
 
 /** Whether a schema stands for raw bytes, which an argument carries as Base64. */
@@ -140,7 +159,7 @@ function annotationsOf(source: JsonObject, side: 'input' | 'output'): JsonObject
   return schema;
 }
 
-function constraintsOf(source: JsonObject): JsonObject {
+function constraintsOf(source: JsonObject, warn: SchemaContext['warn']): JsonObject {
   const schema = pick(source, CONSTRAINING);
   // A YAML alias can make a few lines stand for a value without end, so only plain values are copied.
   for (const keyword of ['const', 'enum', 'default'])
@@ -162,6 +181,8 @@ function constraintsOf(source: JsonObject): JsonObject {
     if (typeof value === 'number') schema[exclusive] = value;
     if (source[exclusive] === true) delete schema[bound];
   }
+  if (source.type === 'string' && listOf(schema.enum).some((choice) => typeof choice === 'number'))
+    warn('An enum of strings has numbers without quotes. Quote them, or 1.0 and 01 are both sent as 1.');
   if (Array.isArray(schema.enum)) schema.enum = schema.enum.map((choice) => asType(choice, source.type));
   // Generators put the choices of a list's items on the list, where no value could pass.
   if (source.type === 'array') delete schema.enum;

@@ -1,6 +1,6 @@
 // Restates an operation of Swagger 2.0 in the terms of OpenAPI 3.
 import type { JsonObject } from '../protocol/json.ts';
-import { type ApiDocument, follow, listOf, objectOf, textOf } from './document.ts';
+import { type ApiDocument, booleanOf, follow, listOf, objectOf, textOf } from './document.ts';
 import { essence, FORM, MULTIPART } from './media-types.ts';
 
 const COLLECTION_STYLES: Readonly<Record<string, string>> = {
@@ -30,9 +30,11 @@ export function fromSwagger(document: ApiDocument, operation: JsonObject & { par
 
 function serversOf({ root, url }: ApiDocument, schemes: readonly string[]): JsonObject[] {
   const host = textOf(root.host);
-  const basePath = textOf(root.basePath) ?? '/';
+  // Without its slash, the path would become part of the host's name.
+  const basePath = (textOf(root.basePath) ?? '').replace(/^\/?/, '/');
   const plain = schemes.length > 0 ? !schemes.includes('https') : url?.protocol === 'http:';
-  return [{ url: host ? `${plain ? 'http' : 'https'}://${host}${basePath}` : basePath }];
+  const origin = !host || host.includes('://') ? (host ?? '') : `${plain ? 'http' : 'https'}://${host}`;
+  return [{ url: origin.replace(/\/$/, '') + basePath }];
 }
 
 function styleOf({ collectionFormat, in: place }: JsonObject): JsonObject {
@@ -55,7 +57,7 @@ function bodyOf(parameters: readonly JsonObject[], consumes: readonly string[]):
   const offered = consumes.map(essence);
   const multipart =
     fields.some(({ type }) => type === 'file') || (offered.includes(MULTIPART) && !offered.includes(FORM));
-  const required = fields.filter((each) => each.required === true).map(({ name }) => name);
+  const required = fields.filter((each) => booleanOf(each.required)).map(({ name }) => name);
   const schema = { type: 'object', properties: Object.fromEntries(fields.map((each) => [each.name, each])), required };
   const encoding = Object.fromEntries(
     fields.filter(({ type }) => type === 'array').map((each) => [each.name, styleOf(each)]),

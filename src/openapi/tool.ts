@@ -1,51 +1,53 @@
 // One operation as a tool.
+import { timeBound } from '../node/time-bound.ts';
 import { messageOf, ToolError } from '../protocol/errors.ts';
 import type { CallToolResult, Tool, ToolAnnotations } from '../protocol/features.ts';
 import { isObject, type JsonObject } from '../protocol/json.ts';
-import { checkJsonSchema, jsonSchemaValidator } from '../protocol/json-schema.ts';
+import { checkJsonSchema, jsonSchemaValidator, type Validation } from '../protocol/json-schema.ts';
 import { errorResult } from '../server/content.ts';
 import type { Target } from '../server/source.ts';
 import { type BaseUrlOptions, baseUrlOf } from './base-url.ts';
 import { bodyFormat } from './body.ts';
-import { type ApiDocument, objectOf, textOf } from './document.ts';
+import { type ApiDocument, booleanOf, objectOf, textOf } from './document.ts';
 import { type ExchangeOptions, exchange, parseJson } from './exchange.ts';
 import { flaw } from './flaw.ts';
 import { checkExactly } from './long-integers.ts';
 import { isJson } from './media-types.ts';
 import { type Endpoint, isAuthorization, type Operation, readOperation } from './operation.ts';
 import { buildRequest, type Route } from './request.ts';
-import { isBinary, standaloneSchema } from './schema.ts';
+import { isBinary, type SchemaContext, standaloneSchema } from './schema.ts';
 import { type SecurityOptions, securityOf } from './security.ts';
 
-export interface ToolOptions extends BaseUrlOptions, SecurityOptions, ExchangeOptions {
+export interface OperationOptions extends BaseUrlOptions, SecurityOptions, ExchangeOptions {
   /** Publish output schemas, and check replies against them. Turn it off for an API that strays from its document. Default true. */
   readonly outputSchemas?: boolean;
 }
 
+export interface ToolContext extends SchemaContext {
+  readonly options: OperationOptions;
+}
+
 const MAX_DESCRIPTION = 2000;
+const TOO_COSTLY = 'They take too long to check against the schema. Make them shorter, or nest them less deeply.';
 
 export function isReading(method: string): boolean {
   return method === 'GET' || method === 'HEAD' || method === 'OPTIONS';
 }
 
-/** Throws if the operation is flawed. `warn` is told of what makes the tool poorer, but leaves it usable. */
-export function operationTool(
-  document: ApiDocument,
-  endpoint: Endpoint,
-  name: string,
-  options: ToolOptions,
-  warn: (message: string) => void,
-): Target<'tool'> {
+/** Throws if the operation is flawed. */
+export function operationTool(context: ToolContext, endpoint: Endpoint, name: string): Target<'tool'> {
+  const { document, options, warn } = context;
   const route = routeOf(document, endpoint, options);
   const { operation, security } = route;
   if (security.missing) warn(`Some operations need credentials, and will be sent without. Set ${security.missing}.`);
   if (operation.declaresAuthorization && !security.missing && !security.credentials.some(isAuthorization))
     warn(`Some operations take an Authorization header, which is never an argument. Give it with --header (headers).`);
 
-  const inputSchema = inputSchemaOf(document, route);
-  const outputSchema = options.outputSchemas === false ? undefined : outputSchemaOf(document, operation);
-  const checkInput = jsonSchemaValidator(checked(inputSchema, 'its arguments'));
-  const checkOutput = outputSchema && jsonSchemaValidator(checked(outputSchema, 'its reply'));
+  const inputSchema = inputSchemaOf(context, route);
+  const outputSchema = options.outputSchemas === false ? undefined : outputSchemaOf(context, operation);
+  const checkInput = checkerOf(inputSchema, 'its arguments', { problem: TOO_COSTLY });
+  // The request has been made by then, so a reply that cannot be checked is passed on.
+  const checkOutput = outputSchema && checkerOf(outputSchema, 'its reply', { value: undefined });
   const title = textOf(endpoint.fields.summary);
   const definition: Tool = {
     name,
@@ -87,7 +89,7 @@ export function operationTool(
   };
 }
 
-function routeOf(document: ApiDocument, endpoint: Endpoint, options: ToolOptions): Route {
+function routeOf(document: ApiDocument, endpoint: Endpoint, options: OperationOptions): Route {
   const stated = readOperation(document, endpoint);
   const security = securityOf(document, endpoint.fields, options);
   // A document often lists its key as a parameter too. What the server supplies is not asked of the model.
@@ -105,13 +107,13 @@ function routeOf(document: ApiDocument, endpoint: Endpoint, options: ToolOptions
   };
 }
 
-function inputSchemaOf(document: ApiDocument, { operation, body }: Route): JsonObject {
+function inputSchemaOf(context: SchemaContext, { operation, body }: Route): JsonObject {
   const inputs = [
     ...operation.parameters,
     ...(operation.body ? [{ ...operation.body, argument: 'body', schema: body?.schema }] : []),
   ];
   const required = inputs.filter((each) => each.required).map(({ argument }) => argument);
-  return standaloneSchema(document, 'input', (convert) => ({
+  return standaloneSchema(context, 'input', (convert) => ({
     type: 'object',
     properties: Object.fromEntries(
       inputs.map(({ argument, schema, description }) => [
@@ -125,23 +127,32 @@ function inputSchemaOf(document: ApiDocument, { operation, body }: Route): JsonO
 }
 
 /** There is one only if every successful response is JSON with a schema, since every result must fit it. */
-function outputSchemaOf(document: ApiDocument, { method, replies }: Operation): JsonObject | undefined {
+function outputSchemaOf(context: SchemaContext, { method, replies }: Operation): JsonObject | undefined {
   const schemas = replies.map((content) => objectOf(content[Object.keys(content).find(isJson) ?? '']).schema);
   const known = schemas.every((schema) => isObject(schema) && Object.keys(schema).length > 0 && !isBinary(schema));
   if (method === 'HEAD' || schemas.length === 0 || !known) return undefined;
   const distinct = [...new Map(schemas.map((schema) => [objectOf(schema).$ref ?? schema, schema])).values()];
-  return standaloneSchema(document, 'output', (convert) =>
+  return standaloneSchema(context, 'output', (convert) =>
     convert(distinct.length === 1 ? distinct[0] : { anyOf: distinct }),
   );
 }
 
-function checked(schema: JsonObject, subject: string): JsonObject {
+/** A document's pattern, or its recursive union, can take hours over a short value. Then the outcome is `late`. */
+function checkerOf(schema: JsonObject, subject: string, late: Validation): (value: unknown) => Promise<Validation> {
   try {
     checkJsonSchema(schema);
-    return schema;
   } catch (error) {
     throw flaw(`The schema of ${subject} is unusable. ${messageOf(error)}`);
   }
+  const validate = jsonSchemaValidator(schema, timeBound);
+  return async (value) => {
+    try {
+      return await validate(value);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return late;
+      throw error;
+    }
+  };
 }
 
 /** Models write null for an optional argument that they mean to leave out. */
@@ -156,7 +167,7 @@ function descriptionOf({ method, path, pathItem, fields }: Endpoint): string {
   const paragraphs = new Set(
     [fields.summary ?? pathItem.summary, fields.description ?? pathItem.description].map(textOf),
   );
-  const text = [fields.deprecated === true && 'Deprecated.', ...paragraphs].filter(Boolean).join('\n\n');
+  const text = [booleanOf(fields.deprecated) && 'Deprecated.', ...paragraphs].filter(Boolean).join('\n\n');
   const short =
     text.length > MAX_DESCRIPTION ? `${text.slice(0, MAX_DESCRIPTION).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
   return `${short}\n\n${method} ${path}`.trim();

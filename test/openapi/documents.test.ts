@@ -18,7 +18,10 @@ function folderWith(files: Record<string, unknown>): string {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
+    writeFileSync(
+      join(folder, name),
+      typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content),
+    );
   }
   return folder;
 }
@@ -143,7 +146,76 @@ describe('schemas', () => {
   });
 });
 
+describe('large documents', () => {
+  const many = (count, make) => Object.fromEntries(Array.from({ length: count }, (_, n) => make(n)));
+  /** Operations that each take the first of a chain of 100 schemas. Those from `wordy` on have a long description. */
+  function chained(operations: number, wordy: number) {
+    const text = 'x'.repeat(2 ** 17);
+    const schemas = many(100, (n) => [
+      `S${n}`,
+      { description: n < wordy ? '' : text, properties: { next: ref(`S${(n + 1) % 100}`) } },
+    ]);
+    const paths = many(operations, (n) => [`/p${n}`, { post: taking(ref('S0')) }]);
+    return openapi({ openapi: '3.0.0', paths, components: { schemas } }, { baseUrl, write: true });
+  }
+
+  test('once the definitions are large, the remaining tools get shallow schemas, with a warning', async () => {
+    const source = await chained(20, 90);
+    const length = (name) => JSON.stringify(targetOf(source, name).definition).length;
+    expect(length('post_p0')).toBeGreaterThan(2 ** 20);
+    expect(length('post_p19')).toBeLessThan(5000);
+    expect(source.warnings).toEqual([expect.stringContaining('too large to give in full')]);
+  });
+
+  test('definitions that are too large even so are refused, with the fix', async () => {
+    await expect(chained(100, 0)).rejects.toThrow(/128 MiB.*--tag/);
+  });
+
+  test('arguments that would take hours to check against a recursive union are refused', async () => {
+    const S = { oneOf: ['and', 'or', 'not'].map((op) => ({ properties: { child: ref('S'), op: { enum: [op] } } })) };
+    const { call, received } = await oneOperation('POST /c', taking(ref('S')), {
+      root: { components: { schemas: { S } } },
+    });
+    const body = Array.from({ length: 40 }).reduce((child) => ({ child, op: 'not' }), {});
+    expect([(await call({ body })).content[0].text, received]).toEqual([expect.stringContaining('too long'), []]);
+  });
+});
+
 describe('files and URLs', () => {
+  test.each([
+    [
+      'JSON with comments',
+      '// Mine\n{"openapi": "3.0.0", "paths": {"/c": {"get": {"parameters": [{"name": "q", "in": "query", // Why\n"required": true,},]}}}}',
+    ],
+    ['a quoted boolean', 'openapi: 3.0.0\npaths: {/c: {get: {parameters: [{name: q, in: query, required: "true"}]}}}'],
+    ['yes for true', 'openapi: 3.0.0\npaths: {/c: {get: {parameters: [{name: q, in: query, required: yes}]}}}'],
+  ])('%s loses nothing', async (_, text) => {
+    const source = await openapi(join(folderWith({ api: text }), 'api'), { baseUrl });
+    expect(targetOf(source, 'get_c').definition.inputSchema.required).toEqual(['q']);
+  });
+
+  test('choices that may have lost their spelling are pointed out', async () => {
+    const parameters = [{ name: 'v', in: 'query', schema: { type: 'string', enum: [1, 1.1] } }];
+    expect((await oneOperation('GET /c', { parameters })).source.warnings).toEqual([expect.stringContaining('Quote')]);
+  });
+
+  test("Swagger's base path never becomes part of its host, and the host may have a scheme", async () => {
+    const { url, received } = await recordingApi();
+    for (const host of [new URL(url).host, `${url}/`]) {
+      const document = { swagger: '2.0', schemes: ['http'], host, basePath: 'v1', paths: { '/c': { get: {} } } };
+      await callTool(await openapi(document), 'get_c');
+    }
+    expect(received.map((request) => request.url)).toEqual(['/v1/c', '/v1/c']);
+  });
+
+  test.each([
+    ['in Latin-1', Buffer.from('openapi: 3.0.0\ninfo: {title: Café}', 'latin1'), /not UTF-8/],
+    ['in UTF-16', Buffer.from('\uFEFFopenapi: 3.0.0', 'utf16le'), /not UTF-8/],
+    ['that nests without end', `{"openapi": "3.0.0", "x": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`, /500 levels/],
+  ])('a file %s is refused with its cause', async (_, content, cause) => {
+    await expect(openapi(join(folderWith({ api: content }), 'api'))).rejects.toThrow(cause);
+  });
+
   test('YAML with a byte-order mark, merge keys and an unquoted version is read, whatever the file is called', async () => {
     const yaml =
       '\uFEFFswagger: 2.0\r\nx-q: &q {name: q, in: query, type: string}\r\npaths:\r\n  /c:\r\n    get:\r\n      parameters:\r\n        - <<: *q\r\n          required: true\r\n';
@@ -214,3 +286,10 @@ describe('files and URLs', () => {
 test.each([{ tag: ['admin'] }, { tags: 'admin' }, ['admin']])('the filter %j is refused', async (exclude: any) => {
   await expect(openapi(PETSTORE, { exclude })).rejects.toMatchObject({ code: 'INVALID_OPTION' });
 });
+
+test.each([{ excludes: { tags: ['admin'] } }, { scopes: 'admin' }, { timeoutMs: '30s' }])(
+  'the options %j are refused',
+  async (options: any) => {
+    await expect(openapi(PETSTORE, options)).rejects.toMatchObject({ code: 'INVALID_OPTION' });
+  },
+);

@@ -1,0 +1,69 @@
+// Reads one file of an API description, from the disk or the web.
+import { readFile, stat } from 'node:fs/promises';
+import { stripComments } from 'jsonc-parser';
+import { messageOf } from '../protocol/errors.ts';
+import { isObject, type JsonObject } from '../protocol/json.ts';
+import { optionalPeer } from '../protocol/optional-peer.ts';
+import type { Fetch } from '../transport/fetch-caller.ts';
+import { fetchFailure, readBody } from './read-body.ts';
+
+const MAX_BYTES = 128 * 1024 * 1024;
+const DOWNLOAD_MS = 60_000;
+
+/** The message of its error goes after "cannot be read:". */
+export async function readDocumentFile(url: URL, fetcher: Fetch = fetch): Promise<JsonObject> {
+  const { parse } = await optionalPeer(
+    'Reading OpenAPI',
+    '@readme/openapi-parser@10',
+    () => import('@readme/openapi-parser'),
+  );
+  const text = withoutJsonComments(decode(await (url.protocol === 'file:' ? readLocal(url) : download(url, fetcher))));
+  // The parser is handed the text, since its own download has no size limit and cannot reach a local API.
+  // For a .json name it tries JSON, then YAML.
+  const file = { order: 1, canRead: true, read: (): string => text } as unknown as boolean;
+  const parsed: unknown = await parse('document.json', { resolve: { file } }).catch((error: unknown) => {
+    const [reason = ''] = messageOf(error).split('\n');
+    if (!reason.startsWith('Error parsing')) return undefined;
+    throw new Error(`it is neither JSON nor YAML: ${reason.replace(/^.*?document\.json"?: /, '')}`);
+  });
+  if (!isObject(parsed)) throw new Error('it holds no JSON or YAML object');
+  return parsed;
+}
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error('it is not UTF-8. Save it as UTF-8');
+  }
+}
+
+/** JSON with a comment would be read as YAML, in which the comment becomes part of the next key. */
+function withoutJsonComments(text: string): string {
+  return /^\s*(\{\s*["/]|\/[/*])/.test(text) ? stripComments(text, ' ') : text;
+}
+
+async function readLocal(url: URL): Promise<Uint8Array> {
+  if ((await stat(url)).size > MAX_BYTES) throw tooLarge();
+  return readFile(url);
+}
+
+async function download(url: URL, fetcher: Fetch): Promise<Uint8Array> {
+  if (url.username || url.password) throw new Error('its URL holds a password. Download it, and give the file');
+  const response = await fetcher(url.href, {
+    headers: { accept: 'application/json, application/yaml, */*;q=0.5' },
+    signal: AbortSignal.timeout(DOWNLOAD_MS),
+  }).catch((error: unknown) => {
+    throw new Error(fetchFailure(error));
+  });
+  const { bytes, whole } = await readBody(response, response.ok ? MAX_BYTES : 0);
+  if (!response.ok) throw new Error(`the server answered HTTP ${response.status}`);
+  if (response.headers.get('content-type')?.startsWith('text/html') && bytes.toString('utf8', 0, 99).trim()[0] === '<')
+    throw new Error('it is a web page. Give the URL of the JSON or YAML that the page shows');
+  if (!whole) throw tooLarge();
+  return bytes;
+}
+
+function tooLarge(): Error {
+  return new Error(`it is larger than ${MAX_BYTES / 1024 / 1024} MiB`);
+}
