@@ -9,11 +9,26 @@ import { judgeServer, SUITE_REVISIONS } from './suite.ts';
 
 const [OLD, MODERN] = SUITE_REVISIONS;
 
+/** The checks of the task scenarios that need no task. */
+const WITHOUT_A_TASK = [
+  'wire-schema-valid',
+  'tasks-sync-tool-call',
+  'tasks-removed-tasks-list',
+  'tasks-immediate-result-shortcut',
+  'tasks-headers-tolerate-mcp-method-on-tools-call',
+  'tasks-headers-reject-mismatched-method',
+  'sep-2663-tasks-methods-non-declaring',
+  'sep-2663-server-rejects-undeclared-client',
+  'sep-2663-tasks-result-removed-method-not-found',
+  'sep-2663-legacy-task-param-ignored',
+  'sep-2663-tasks-get-invalid-task-id-32602',
+];
+
 /** What an old server cannot tell a gateway, with the checks that may fail for that reason. Any other must pass. */
 const BEYOND_AN_OLD_SERVER = [
   {
     scenarios: /^tasks-/,
-    checks: /./,
+    checks: new RegExp(`^FAILURE (?!(${WITHOUT_A_TASK.join('|')}):)`),
     reason: 'an old server has no tasks extension, so the gateway in front of it declares none',
   },
   {
