@@ -2,9 +2,11 @@ import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isStringArray, type JsonObject } from '../protocol/json.ts';
 import { within } from '../protocol/timers.ts';
+import { badOption, checkType } from '../server/option-value.ts';
 import type { Extension, Middleware, ServerCall } from '../server/server-call.ts';
 import { type AuditEntry, addError, addResult, describeCall, redactedArguments } from './audit-entry.ts';
 import { LineWriter } from './line-writer.ts';
+import { checkTools } from './selection.ts';
 
 /** A function, a logger such as pino, or a stream such as a file, whose `write` gets one or more whole lines. */
 export type AuditSink =
@@ -51,13 +53,10 @@ export function audit(options: AuditOptions = {}): Extension {
   checkKeys(options, ['sink', 'arguments', 'tools', 'required']);
   const { sink, arguments: shown, tools, required } = options;
   const log = logTo(sink);
-  if (shown !== undefined && typeof shown !== 'function' && !Array.isArray(shown)) {
-    throw new TielineError('INVALID_OPTION', 'audit: `arguments` must be a list of names, or a function.');
-  }
-
-  if (tools !== undefined && !isStringArray(tools)) {
-    throw new TielineError('INVALID_OPTION', 'audit: `tools` must be a list of tool names.');
-  }
+  if (shown !== undefined && typeof shown !== 'function' && !isStringArray(shown))
+    throw badOption('arguments', shown, 'Give a list of names, or a function.');
+  checkTools(tools);
+  checkType('boolean', { required });
 
   function argumentsOf(call: ServerCall): JsonObject | undefined {
     return typeof shown === 'function' ? shown(call) : shown && redactedArguments(call, shown);
@@ -106,8 +105,8 @@ function logTo(sink: AuditSink | undefined): Log {
   if (sink === undefined) return linesTo((text) => console.error(text.trimEnd()));
   if (typeof sink === 'function') return entriesTo(sink);
   // Loggers come first, because they often have a `write` too. They add their own `time`.
-  if (typeof sink === 'object' && 'info' in sink) return entriesTo(({ time: _, ...entry }) => sink.info(entry));
-  if (typeof sink === 'object' && 'write' in sink) {
+  if (sink && typeof sink === 'object' && 'info' in sink) return entriesTo(({ time: _, ...entry }) => sink.info(entry));
+  if (sink && typeof sink === 'object' && 'write' in sink) {
     // Only a writer that declares a callback can be waited for.
     return linesTo((text) =>
       sink.write.length < 2 ? sink.write(text, () => {}) : new Promise<void>((done) => void sink.write(text, done)),
@@ -115,7 +114,7 @@ function logTo(sink: AuditSink | undefined): Log {
   }
   throw new TielineError(
     'INVALID_OPTION',
-    "audit: `sink` must be a function, a logger or a stream. For a file, give createWriteStream(path, { flags: 'a' }).",
+    "`sink` must be a function, a logger or a stream. For a file, give createWriteStream(path, { flags: 'a' }).",
   );
 }
 

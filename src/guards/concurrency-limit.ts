@@ -1,7 +1,8 @@
 import { checkKeys } from '../protocol/check-keys.ts';
+import { checkWhole } from '../server/option-value.ts';
 import type { Middleware } from '../server/server-call.ts';
 import { tooMany } from './rate-limit.ts';
-import { checkAmount, type Selection, selector } from './selection.ts';
+import { type Selection, selector } from './selection.ts';
 
 export interface ConcurrencyLimitOptions extends Selection {
   /** How many of the selected calls may run at once in this process, for all callers together. */
@@ -21,9 +22,9 @@ const RETRY_AFTER_MS = 1_000;
 export function concurrencyLimit(options: ConcurrencyLimitOptions): Middleware {
   checkKeys(options, ['limit', 'queue', 'tools']);
   const { limit, queue = 100 } = options;
-  checkAmount('concurrencyLimit', 'limit', limit);
-  checkAmount('concurrencyLimit', 'queue', queue, 0);
-  const applies = selector('concurrencyLimit', options);
+  checkWhole('limit', limit, 1);
+  checkWhole('queue', queue, 0);
+  const applies = selector(options);
   const waiting = new Set<() => void>();
   let running = 0;
 

@@ -1,8 +1,9 @@
 import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
+import { checkType, checkWhole } from '../server/option-value.ts';
 import type { Middleware, Operation, ServerCall } from '../server/server-call.ts';
 import type { Store } from '../store/store.ts';
-import { checkAmount, type Selection, selector } from './selection.ts';
+import { type Selection, selector } from './selection.ts';
 
 export interface RateLimitOptions extends Selection {
   /** How many operations a caller may start in one window. */
@@ -31,9 +32,11 @@ const KEY_PREFIX = 'rate:1:';
 export function rateLimit(options: RateLimitOptions): Middleware {
   checkKeys(options, ['limit', 'windowMs', 'perTool', 'tools', 'by']);
   const { limit, windowMs, perTool = false, tools, by = subjectOf } = options;
-  checkAmount('rateLimit', 'limit', limit);
-  checkAmount('rateLimit', 'windowMs', windowMs);
-  const applies = selector('rateLimit', options);
+  checkWhole('limit', limit, 1);
+  checkWhole('windowMs', windowMs, 1);
+  checkType('boolean', { perTool });
+  checkType('function', { by });
+  const applies = selector(options);
   // Replicas agree on a limit's name, and two limits on one server differ in it, with nothing to configure.
   const name = KEY_PREFIX + JSON.stringify([limit, windowMs, tools, options.by !== undefined]);
 

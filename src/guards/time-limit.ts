@@ -1,9 +1,10 @@
 import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
 import type { Result } from '../protocol/json-rpc.ts';
-import { within } from '../protocol/timers.ts';
+import { MAX_TIMER_MS, within } from '../protocol/timers.ts';
+import { checkWhole } from '../server/option-value.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
-import { checkAmount, type Selection, selector } from './selection.ts';
+import { type Selection, selector } from './selection.ts';
 
 export interface TimeLimitOptions extends Selection {
   /** How long one run of the handler may take. The time that a user takes to answer a question is not part of it. */
@@ -19,8 +20,8 @@ export interface TimeLimitOptions extends Selection {
 export function timeLimit(options: TimeLimitOptions): Middleware {
   checkKeys(options, ['timeoutMs', 'tools']);
   const { timeoutMs } = options;
-  checkAmount('timeLimit', 'timeoutMs', timeoutMs);
-  const applies = selector('timeLimit', options);
+  checkWhole('timeoutMs', timeoutMs, 1, MAX_TIMER_MS);
+  const applies = selector(options);
   const message = `The call passed its time limit of ${timeoutMs / 1000} s, and was told to stop. Part of it may have taken effect.`;
 
   async function limited(call: ServerCall, next: (call: ServerCall) => Promise<Result>): Promise<Result> {

@@ -48,7 +48,7 @@ test('TLS options with a plain URL are refused, since the connection would not b
 });
 
 test.each([0, -1, 1.5, Number.NaN])('a timeout of %d is refused', (timeoutMs) => {
-  expect(() => redis('redis://cache', { timeoutMs })).toThrow(/`timeoutMs` must be a whole number/);
+  expect(() => redis('redis://cache', { timeoutMs })).toThrow(/`timeoutMs` is .* Give a whole number/);
 });
 
 test('an option of ioredis is refused by name, since a prefix that is ignored would join two deployments', () => {

@@ -1,6 +1,8 @@
 import type { ConnectionOptions } from 'node:tls';
 import { checkKeys } from '../protocol/check-keys.ts';
-import { TielineError } from '../protocol/errors.ts';
+import type { TielineError } from '../protocol/errors.ts';
+import { MAX_TIMER_MS } from '../protocol/timers.ts';
+import { checkType, checkWhole } from '../server/option-value.ts';
 import type { Backend } from '../store/backend.ts';
 import { parseAddress } from './address.ts';
 import type { Settings } from './connection.ts';
@@ -35,13 +37,18 @@ const REPORT_EVERY_MS = 30_000;
 export function redis(url: string | undefined, options: RedisOptions = {}): Backend {
   checkKeys(options, OPTION_KEYS);
   const { prefix = 'tieline:', onError = (error): void => console.error(error.message) } = options;
+  const { timeoutMs = 3000, leaseMs = 15_000, maxWaitingTasks = 100_000 } = options;
+  checkWhole('timeoutMs', timeoutMs, 1, MAX_TIMER_MS);
+  checkWhole('leaseMs', leaseMs, 1, MAX_TIMER_MS);
+  checkWhole('maxWaitingTasks', maxWaitingTasks, 1);
+  checkType('function', { onError });
   let reportedAt = Number.NEGATIVE_INFINITY;
   const settings: Settings = {
     address: parseAddress(url, options.tls),
     prefix,
-    timeoutMs: positive('timeoutMs', options.timeoutMs ?? 3000),
-    leaseMs: positive('leaseMs', options.leaseMs ?? 15_000),
-    maxWaitingTasks: positive('maxWaitingTasks', options.maxWaitingTasks ?? 100_000),
+    timeoutMs,
+    leaseMs,
+    maxWaitingTasks,
     report(error: TielineError): void {
       if (Date.now() - reportedAt < REPORT_EVERY_MS) return;
       reportedAt = Date.now();
@@ -58,12 +65,4 @@ export function redis(url: string | undefined, options: RedisOptions = {}): Back
       await store.close();
     },
   };
-}
-
-function positive(name: string, value: number): number {
-  if (Number.isSafeInteger(value) && value > 0) return value;
-  throw new TielineError(
-    'INVALID_OPTION',
-    `The Redis option \`${name}\` must be a whole number above 0, not ${value}.`,
-  );
 }

@@ -1,5 +1,5 @@
 import { TielineError } from '../protocol/errors.ts';
-import { quote } from '../protocol/json.ts';
+import { badOption, checkWhole } from '../server/option-value.ts';
 import { viemUtils, x402Evm } from './peers.ts';
 import { isAddress, isNetwork, type Network } from './wire.ts';
 
@@ -40,14 +40,10 @@ export async function checkChecksum(option: string, address: string): Promise<vo
 
 export function checkNetwork(option: string, network: unknown): void {
   if (isNetwork(network)) return;
-  throw new TielineError(
-    'INVALID_OPTION',
-    `\`${option}\` is ${quote(network)}. Write eip155: and the chain id, such as eip155:8453 for Base.`,
-  );
+  throw badOption(option, network, 'Write eip155: and the chain id, such as eip155:8453 for Base.');
 }
 
 export function checkToken(option: string, { address, decimals }: Pick<Asset, 'address' | 'decimals'>): void {
   checkAddress(`${option}.address`, address);
-  if (Number.isInteger(decimals) && decimals >= 0 && decimals <= 36) return;
-  throw new TielineError('INVALID_OPTION', `\`${option}.decimals\` must be a whole number from 0 to 36. USDC has 6.`);
+  checkWhole(`${option}.decimals`, decimals, 0, 36);
 }

@@ -1,9 +1,9 @@
 import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { Tool } from '../protocol/features.ts';
-import { quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { errorResult } from '../server/content.ts';
+import { badOption, checkWhole } from '../server/option-value.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
 import type { Price } from '../server/source.ts';
 import { toDollars, toUnits } from './amount.ts';
@@ -42,6 +42,8 @@ export function charge(options: ChargeOptions): Middleware {
   checkKeys(options, ['payTo', 'network', 'facilitator', 'asset', 'challenge', 'validForMs', 'keepMs']);
   checkOptions(options);
   const { payTo, network, validForMs = 600_000, keepMs = 3_600_000 } = options;
+  checkWhole('validForMs', validForMs, 10_000);
+  checkWhole('keepMs', keepMs, 10_000);
   const facilitator =
     typeof options.facilitator === 'string' ? facilitatorAt(options.facilitator) : options.facilitator;
   const token = async (): Promise<Asset> => options.asset ?? defaultAsset(network, 'asset');
@@ -100,15 +102,7 @@ export function charge(options: ChargeOptions): Middleware {
   };
 }
 
-function checkOptions({
-  payTo,
-  network,
-  facilitator,
-  asset,
-  challenge = 'mcp',
-  validForMs,
-  keepMs,
-}: ChargeOptions): void {
+function checkOptions({ payTo, network, facilitator, asset, challenge = 'mcp' }: ChargeOptions): void {
   const refuse = (flaw: string): TielineError => new TielineError('INVALID_OPTION', flaw);
   checkAddress('payTo', payTo);
   checkNetwork('network', network);
@@ -118,11 +112,5 @@ function checkOptions({
   if (asset) checkToken('asset', asset);
   if (asset && !(asset.name && asset.version))
     throw refuse("`asset` needs the `name` and `version` of the token's EIP-712 domain.");
-  if (challenge !== 'mcp' && challenge !== 'http')
-    throw refuse(`\`challenge\` is ${quote(challenge)}. Choose mcp or http.`);
-  for (const [option, ms] of Object.entries({ validForMs, keepMs })) {
-    if (ms !== undefined && !(Number.isSafeInteger(ms) && ms >= 10_000)) {
-      throw refuse(`\`${option}\` is ${quote(ms)}. Give a whole number of milliseconds, 10,000 or more.`);
-    }
-  }
+  if (challenge !== 'mcp' && challenge !== 'http') throw badOption('challenge', challenge, 'Choose mcp or http.');
 }

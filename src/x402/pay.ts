@@ -6,6 +6,7 @@ import { TielineError } from '../protocol/errors.ts';
 import { type Awaitable, isObject, type JsonObject, quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { sleep } from '../protocol/timers.ts';
+import { checkType } from '../server/option-value.ts';
 import { Allowance, type Budget, refusal } from './budget.ts';
 import { type Answer, type Challenge, challengeIn, exchange, type Next, receiptIn, type Tender } from './exchange.ts';
 import { x402Evm } from './peers.ts';
@@ -79,6 +80,7 @@ export function pay(options: PayOptions): Wallet {
   if (!isAddress(signer?.address) || typeof signer.signTypedData !== 'function') {
     throw new TielineError('INVALID_OPTION', "`signer` must be an account, such as viem's privateKeyToAccount(key).");
   }
+  checkType('function', { onApproval, onReceipt });
   const allowance = new Allowance(budget);
   const payments: Payment[] = [];
   const warn = warner({});

@@ -18,6 +18,12 @@ it.each([
   ['There is no option "typo"', () => apiKeys({ ci: { key, ...typo } })],
   ['`ci.expiresAt` is no time', () => apiKeys({ ci: { key, expiresAt: Date.parse('soon') } })],
   ['The key of "ci" is missing', () => apiKeys({ ci: null as any })],
+  ['`authMethod` is "post"', () => introspection({ clientId: 'a', clientSecret: 'b', authMethod: 'post' } as any)],
+  ['`onRefused` is true. Give a function', () => apiKeys({ ci: key }, { onRefused: true as any })],
+  ['`by` is "ip". Give a function', () => rateLimit({ limit: 1, windowMs: 1, by: 'ip' as any })],
+  ['`required` is "false". Give true or false', () => audit({ required: 'false' as any })],
+  ['`sink` must be', () => audit({ sink: null as any })],
+  ['`timeoutMs` is 2147483648. Give a whole number from 1 to', () => timeLimit({ timeoutMs: 2 ** 31 })],
   ['needs `verify`', () => bearer({} as any)],
   ['Give a list of scopes', () => clientCredentials({ clientId: 'a', clientSecret: 'b', scopes: 'read' as any })],
 ])('a mistaken option is refused at once, with %j', (message, make) => {

@@ -57,6 +57,11 @@ describe('rateLimit', () => {
     expect(run).toHaveBeenCalledTimes(2);
   });
 
+  it('keeps a window of a month', async () => {
+    const { url } = await start({ limit: 1, windowMs: 30 * 24 * HOUR });
+    expect(await statuses(url, 'ada a', 'ada a')).toEqual([200, 429]);
+  });
+
   it('counts by subject, so that a second client gains its user nothing', async () => {
     const { url } = await start({ limit: 1 });
     expect(await statuses(url, 'ada/one a', 'ada/two b', 'bob/one a')).toEqual([200, 429, 200]);
@@ -117,9 +122,7 @@ describe('rateLimit', () => {
   it.each([{ limit: Number.NaN }, { limit: '5' }, { limit: 0 }, { windowMs: undefined }, { tools: 'a' }])(
     'refuses the option %o',
     (options: any) => {
-      expect(() => rateLimit({ limit: 1, windowMs: 1, ...options })).toThrow(
-        `rateLimit: \`${Object.keys(options)}\` is`,
-      );
+      expect(() => rateLimit({ limit: 1, windowMs: 1, ...options })).toThrow(`\`${Object.keys(options)}\` is`);
     },
   );
 

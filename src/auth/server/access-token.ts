@@ -1,6 +1,6 @@
-import { checkAmount } from '../../guards/selection.ts';
 import { TielineError } from '../../protocol/errors.ts';
-import { isStringArray, type JsonObject, quote } from '../../protocol/json.ts';
+import { isStringArray, type JsonObject } from '../../protocol/json.ts';
+import { badOption, checkWhole } from '../../server/option-value.ts';
 import type { Fetch } from '../../transport/fetch-caller.ts';
 import { withoutRootSlash } from '../root-slash.ts';
 import { scopesIn } from '../scopes.ts';
@@ -52,10 +52,9 @@ export class AccessTokenRules {
         "`audience` is missing, and without it a token for any other service would do. Set it to this server's public URL.",
       );
     }
-    if (!isStringArray(scopeClaims))
-      throw new TielineError('INVALID_OPTION', `\`scopeClaims\` is ${quote(scopeClaims)}. Give a list of claim names.`);
+    if (!isStringArray(scopeClaims)) throw badOption('scopeClaims', scopeClaims, 'Give a list of claim names.');
     // A string, as from a variable, would be joined on to the expiry, and no token would ever expire.
-    checkAmount('auth', 'clockToleranceMs', clockToleranceMs, 0);
+    checkWhole('clockToleranceMs', clockToleranceMs, 0);
     this.#issuer = issuer;
     this.#scopeClaims = scopeClaims;
     this.resource = resource ?? this.#audiences[0];

@@ -1,6 +1,7 @@
 import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { type JsonObject, omit } from '../../protocol/json.ts';
+import { badOption } from '../../server/option-value.ts';
 import type { Auth } from '../../transport/auth.ts';
 import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, AccessTokenRules } from './access-token.ts';
 import { ISSUER_TIMEOUT_MS, Issuer } from './issuer.ts';
@@ -25,13 +26,15 @@ export interface IntrospectionOptions extends AccessTokenOptions {
  */
 export function introspection(options: IntrospectionOptions): Auth {
   checkKeys(options, [...ACCESS_TOKEN_KEYS, 'clientId', 'clientSecret', 'authMethod', 'endpoint']);
-  const { clientId, clientSecret = '', authMethod } = options;
+  const { clientId, clientSecret = '', authMethod = 'client_secret_basic' } = options;
   if (!clientId || !clientSecret) {
     throw new TielineError(
       'INVALID_OPTION',
       'introspection() needs `clientId` and `clientSecret`. Is a variable unset?',
     );
   }
+  if (authMethod !== 'client_secret_basic' && authMethod !== 'client_secret_post')
+    throw badOption('authMethod', authMethod, 'Choose client_secret_basic or client_secret_post.');
   const issuer = new Issuer(options.issuer, options.fetch);
   const rules = new AccessTokenRules(options);
   const given = options.endpoint === undefined ? undefined : secureUrl('`endpoint`', options.endpoint);

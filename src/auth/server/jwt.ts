@@ -4,8 +4,8 @@ import { JOSEError } from 'jose/errors';
 import { compactVerify } from 'jose/jws/compact/verify';
 import { decodeJwt } from 'jose/jwt/decode';
 import { checkKeys } from '../../protocol/check-keys.ts';
-import { TielineError } from '../../protocol/errors.ts';
-import { isStringArray, type JsonObject, quote } from '../../protocol/json.ts';
+import { isStringArray, type JsonObject } from '../../protocol/json.ts';
+import { badOption } from '../../server/option-value.ts';
 import type { Auth } from '../../transport/auth.ts';
 import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, AccessTokenRules } from './access-token.ts';
 import { Issuer } from './issuer.ts';
@@ -32,16 +32,8 @@ const ALGORITHMS = 'RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA 
 export function jwt(options: JwtOptions): Auth {
   checkKeys(options, [...ACCESS_TOKEN_KEYS, 'jwksUri', 'algorithms']);
   const { algorithms = ALGORITHMS } = options;
-  if (
-    !isStringArray(algorithms) ||
-    algorithms.length === 0 ||
-    !algorithms.every((algorithm) => ALGORITHMS.includes(algorithm))
-  ) {
-    throw new TielineError(
-      'INVALID_OPTION',
-      `\`algorithms\` is ${quote(algorithms)}. Choose from ${ALGORITHMS.join(', ')}, in a list.`,
-    );
-  }
+  if (!isStringArray(algorithms) || algorithms.length === 0 || algorithms.some((name) => !ALGORITHMS.includes(name)))
+    throw badOption('algorithms', algorithms, `Choose from ${ALGORITHMS.join(', ')}, in a list.`);
   const issuer = new Issuer(options.issuer, options.fetch);
   const rules = new AccessTokenRules(options);
   const keys = new SigningKeys(issuer, options.jwksUri);

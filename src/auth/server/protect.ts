@@ -1,6 +1,6 @@
-import { checkAmount } from '../../guards/selection.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { ErrorCode, ProtocolError } from '../../protocol/errors.ts';
+import { checkType, checkWhole } from '../../server/option-value.ts';
 import type { Auth, HttpRequest } from '../../transport/auth.ts';
 import { checkScopes, withImplied } from '../scopes.ts';
 import type { Issuer } from './issuer.ts';
@@ -66,7 +66,8 @@ export function protect(scheme: Scheme, options: AuthOptions): Auth {
 function protectResource(scheme: Scheme, options: AuthOptions): Auth {
   const { scopes: required = [], cacheMs = 60_000, onRefused } = options;
   const implies = new Map(Object.entries(options.implies ?? {}));
-  checkAmount('auth', 'cacheMs', cacheMs, 0);
+  checkWhole('cacheMs', cacheMs, 0);
+  checkType('function', { onRefused });
   checkScopes('scopes', required);
   for (const [broad, narrower] of implies) checkScopes(`implies.${broad}`, narrower);
 

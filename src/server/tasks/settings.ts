@@ -1,5 +1,5 @@
 import { checkKeys } from '../../protocol/check-keys.ts';
-import { TielineError } from '../../protocol/errors.ts';
+import { badOption, checkType, checkWhole } from '../option-value.ts';
 import type { TaskOptions } from '../source.ts';
 
 export interface TaskSettings {
@@ -15,39 +15,23 @@ export interface TaskSettings {
   readonly recoveries: number;
 }
 
-const DEFAULTS: TaskSettings = {
-  worker: true,
-  concurrency: 16,
-  ttlMs: 86_400_000,
-  pollIntervalMs: 1000,
-  recoveries: 3,
-};
-
-/** Checks the settings that are given, and takes the rest from `base`. */
-export function resolveTaskSettings(given: Partial<TaskSettings> = {}, base = DEFAULTS): TaskSettings {
-  checkKeys(given, Object.keys(DEFAULTS));
-  const worker = given.worker ?? base.worker;
-  if (typeof worker !== 'boolean') throw new TielineError('INVALID_OPTION', '`tasks.worker` must be true or false.');
-  const whole = (name: Exclude<keyof TaskSettings, 'worker'>, least: number): number => {
-    const value = given[name] ?? base[name];
-    if (Number.isSafeInteger(value) && value >= least) return value;
-    throw new TielineError('INVALID_OPTION', `\`tasks.${name}\` must be a whole number, ${least} or more.`);
-  };
-  return {
-    worker,
-    concurrency: whole('concurrency', 1),
-    ttlMs: whole('ttlMs', 1),
-    pollIntervalMs: whole('pollIntervalMs', 1),
-    recoveries: whole('recoveries', 0),
-  };
+export function resolveTaskSettings(given: Partial<TaskSettings> = {}): TaskSettings {
+  checkKeys(given, ['worker', 'concurrency', 'ttlMs', 'pollIntervalMs', 'recoveries']);
+  const { worker = true, concurrency = 16, ttlMs = 86_400_000, pollIntervalMs = 1000, recoveries = 3 } = given;
+  checkType('boolean', { 'tasks.worker': worker });
+  checkWhole('tasks.concurrency', concurrency, 1);
+  checkWhole('tasks.ttlMs', ttlMs, 1);
+  checkWhole('tasks.pollIntervalMs', pollIntervalMs, 1);
+  checkWhole('tasks.recoveries', recoveries, 0);
+  return { worker, concurrency, ttlMs, pollIntervalMs, recoveries };
 }
 
 /** A misspelt `start` would otherwise make a task before the questions that were meant to come first. */
 export function checkTaskOptions(options: TaskOptions): void {
+  if (typeof options !== 'object') throw badOption('task', options, 'Give true, or an object of options.');
   checkKeys(options, ['required', 'retries', 'start']);
-  const { required = false, retries = 0, start = 'immediate' } = options;
-  if (typeof required !== 'boolean') throw new Error('`task.required` must be true or false.');
-  if (!Number.isSafeInteger(retries) || retries < 0)
-    throw new Error('`task.retries` must be a whole number, 0 or more.');
-  if (start !== 'immediate' && start !== 'manual') throw new Error("`task.start` must be 'immediate' or 'manual'.");
+  const { required, retries = 0, start = 'immediate' } = options;
+  checkType('boolean', { 'task.required': required });
+  checkWhole('task.retries', retries, 0);
+  if (start !== 'immediate' && start !== 'manual') throw badOption('task.start', start, 'Choose immediate or manual.');
 }

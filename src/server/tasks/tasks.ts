@@ -55,8 +55,8 @@ export class Tasks {
     this.#worker.start(this.#settings).catch(this.#core.report);
   }
 
-  async work(concurrency?: number): Promise<void> {
-    await this.#worker.start(resolveTaskSettings({ concurrency }, this.#settings));
+  async work(concurrency = this.#settings.concurrency): Promise<void> {
+    await this.#worker.start(resolveTaskSettings({ ...this.#settings, concurrency }));
   }
 
   stop(): Promise<void> {

@@ -1,0 +1,23 @@
+import { TielineError } from '../protocol/errors.ts';
+import { quote } from '../protocol/json.ts';
+
+/** The error for an option with a wrong value. It shows the value, so it is not for an option that may hold a secret. */
+export function badOption(option: string, value: unknown, fix: string): TielineError {
+  const shown = typeof value === 'string' || typeof value === 'object' ? quote(value) : String(value);
+  return new TielineError('INVALID_OPTION', `\`${option}\` is ${shown}. ${fix}`);
+}
+
+/** Throws unless the value is a whole number in range. Against NaN or a string, a limit would admit everything. */
+export function checkWhole(option: string, value: number, least: number, most?: number): void {
+  if (Number.isSafeInteger(value) && value >= least && value <= (most ?? value)) return;
+  const range = most === undefined ? `of ${least} or more` : `from ${least} to ${most}`;
+  throw badOption(option, value, `Give a whole number ${range}.`);
+}
+
+/** Throws unless each of these options is absent or of the type. The string 'false', from a variable, would be true. */
+export function checkType(type: 'boolean' | 'function', options: Readonly<Record<string, unknown>>): void {
+  for (const [option, value] of Object.entries(options)) {
+    if (value === undefined || typeof value === type) continue;
+    throw badOption(option, value, type === 'boolean' ? 'Give true or false.' : 'Give a function.');
+  }
+}
