@@ -1,7 +1,8 @@
 import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
+import type { Awaitable } from '../protocol/json.ts';
 import { checkType, checkWhole } from '../server/option-value.ts';
-import type { Middleware, Operation, ServerCall } from '../server/server-call.ts';
+import type { Middleware, Operation, ServerCall, Services } from '../server/server-call.ts';
 import type { Store } from '../store/store.ts';
 import { type Selection, selector } from './selection.ts';
 
@@ -16,11 +17,14 @@ export interface RateLimitOptions extends Selection {
    * Whose allowance a call draws on; undefined exempts it. Default: the caller's issuer and subject, whichever client
    * they use. Callers who did not sign in share one allowance.
    */
-  readonly by?: (call: ServerCall) => string | undefined;
+  readonly by?: (call: ServerCall) => Awaitable<string | undefined>;
 }
 
 /** The 1 is the version of the stored format. */
 const KEY_PREFIX = 'rate:1:';
+
+/** The names that the limits of each server have taken. */
+const takenNames = new WeakMap<object, Set<string>>();
 
 /**
  * Limits how many operations a caller starts, over all the replicas that share a backend. An operation counts once,
@@ -37,8 +41,7 @@ export function rateLimit(options: RateLimitOptions): Middleware {
   checkType('boolean', { perTool });
   checkType('function', { by });
   const applies = selector(options);
-  // Replicas agree on a limit's name, and two limits on one server differ in it, with nothing to configure.
-  const name = KEY_PREFIX + JSON.stringify([limit, windowMs, tools, options.by !== undefined]);
+  const nameOn = naming(KEY_PREFIX + JSON.stringify([limit, windowMs, tools, options.by !== undefined]));
 
   async function count(store: Store, allowance: string): Promise<void> {
     const used = await store.increment(`${allowance}:used`, windowMs);
@@ -51,9 +54,10 @@ export function rateLimit(options: RateLimitOptions): Middleware {
 
   return async (call, next) => {
     const { operation, target, server } = call;
+    const name = nameOn(server);
     // A task was counted when the client asked for it.
     if (!operation || operation.taskId !== undefined || !applies(call)) return next();
-    const who = by(call);
+    const who = await by(call);
     if (who === undefined) return next();
     const allowance = name + JSON.stringify([who, perTool && [target?.kind, target?.name]]);
     if (operation.round === 0 || !(await isFirstCopy(server.store, allowance, operation))) {
@@ -72,6 +76,24 @@ export function tooMany(cause: string, retryAfterMs: number): ProtocolError {
     { retryAfterMs },
     { status: 429, headers: { 'retry-after': String(seconds) } },
   );
+}
+
+/**
+ * Replicas agree on a limit's name with nothing to configure: it is made of its options. Limits whose options are
+ * alike are numbered as a server's first call meets them, which is the order in which they were added.
+ */
+function naming(base: string): (server: Services) => string {
+  const names = new WeakMap<object, string>();
+  return ({ info }) => {
+    let name = names.get(info);
+    if (name !== undefined) return name;
+    const taken = takenNames.get(info) ?? new Set();
+    name = base;
+    for (let number = 2; taken.has(name); number++) name = base + number;
+    takenNames.set(info, taken.add(name));
+    names.set(info, name);
+    return name;
+  };
 }
 
 /** The client is left out, because anyone may register any number of them. */

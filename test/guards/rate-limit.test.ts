@@ -3,6 +3,7 @@ import { bearer } from 'tieline/auth';
 import { rateLimit } from 'tieline/guards';
 import { redis } from 'tieline/redis';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { memory } from '../../src/store/memory.ts';
 import { MODERN } from '../support/official-clients.ts';
 import { ERAS, rawClient } from '../support/raw-http.ts';
 import { hasRedis, startRedis } from '../support/redis.ts';
@@ -78,6 +79,23 @@ describe('rateLimit', () => {
       { limit: 1, tools: ['b'] },
     ]);
     expect(await statuses(url, 'ada a', 'ada b', 'ada a', 'ada b')).toEqual([200, 200, 429, 429]);
+  });
+
+  it('keeps limits apart that differ only in `by`, and replicas agree on which is which', async () => {
+    const limits = [
+      { limit: 2, by: ({ caller }) => caller.subject },
+      { limit: 2, by: ({ caller }) => caller.client },
+    ];
+    const backend = memory();
+    const [one, other] = [await start(limits, { backend }), await start(limits, { backend })];
+    expect(await statuses(other.url, 'eve a')).toEqual([200]);
+    expect(await statuses(one.url, 'ada/ada a', 'ada/ada a')).toEqual([200, 200]);
+    expect(await statuses(other.url, 'ada/desk a', 'bob/ada a', 'bob/desk a')).toEqual([429, 429, 200]);
+  });
+
+  it('waits for a `by` that is async', async () => {
+    const { url } = await start({ limit: 1, by: async ({ caller }) => caller.subject });
+    expect(await statuses(url, 'ada a', 'bob a', 'ada a')).toEqual([200, 200, 429]);
   });
 
   it('lets `by` share an allowance, or exempt a caller', async () => {
