@@ -1,8 +1,8 @@
 import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isStringArray, type JsonObject } from '../protocol/json.ts';
+import { badOption, checkType } from '../protocol/option-value.ts';
 import { within } from '../protocol/timers.ts';
-import { badOption, checkType } from '../server/option-value.ts';
 import type { Extension, Middleware, ServerCall } from '../server/server-call.ts';
 import { type AuditEntry, addError, addResult, describeCall, redactedArguments } from './audit-entry.ts';
 import { LineWriter } from './line-writer.ts';

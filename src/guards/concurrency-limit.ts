@@ -1,5 +1,5 @@
 import { checkKeys } from '../protocol/check-keys.ts';
-import { checkWhole } from '../server/option-value.ts';
+import { checkWhole } from '../protocol/option-value.ts';
 import type { Middleware } from '../server/server-call.ts';
 import { tooMany } from './rate-limit.ts';
 import { type Selection, selector } from './selection.ts';

@@ -1,8 +1,8 @@
 import type { ConnectionOptions } from 'node:tls';
 import { checkKeys } from '../protocol/check-keys.ts';
 import type { TielineError } from '../protocol/errors.ts';
+import { checkType, checkWhole } from '../protocol/option-value.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
-import { checkType, checkWhole } from '../server/option-value.ts';
 import type { Backend } from '../store/backend.ts';
 import { parseAddress } from './address.ts';
 import type { Settings } from './connection.ts';

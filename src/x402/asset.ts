@@ -1,5 +1,5 @@
 import { TielineError } from '../protocol/errors.ts';
-import { badOption, checkWhole } from '../server/option-value.ts';
+import { badOption, checkWhole } from '../protocol/option-value.ts';
 import { viemUtils, x402Evm } from './peers.ts';
 import { isAddress, isNetwork, type Network } from './wire.ts';
 

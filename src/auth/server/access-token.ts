@@ -1,6 +1,6 @@
 import { TielineError } from '../../protocol/errors.ts';
 import { isStringArray, type JsonObject } from '../../protocol/json.ts';
-import { badOption, checkWhole } from '../../server/option-value.ts';
+import { badOption, checkWhole } from '../../protocol/option-value.ts';
 import type { Fetch } from '../../transport/fetch-caller.ts';
 import { withoutRootSlash } from '../root-slash.ts';
 import { scopesIn } from '../scopes.ts';

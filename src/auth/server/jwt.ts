@@ -5,7 +5,7 @@ import { compactVerify } from 'jose/jws/compact/verify';
 import { decodeJwt } from 'jose/jwt/decode';
 import { checkKeys } from '../../protocol/check-keys.ts';
 import { isStringArray, type JsonObject } from '../../protocol/json.ts';
-import { badOption } from '../../server/option-value.ts';
+import { badOption } from '../../protocol/option-value.ts';
 import type { Auth } from '../../transport/auth.ts';
 import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, AccessTokenRules } from './access-token.ts';
 import { Issuer } from './issuer.ts';

@@ -1,5 +1,5 @@
 import { checkKeys } from '../../protocol/check-keys.ts';
-import { badOption, checkType, checkWhole } from '../option-value.ts';
+import { badOption, checkType, checkWhole } from '../../protocol/option-value.ts';
 import type { TaskOptions } from '../source.ts';
 
 export interface TaskSettings {

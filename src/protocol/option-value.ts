@@ -1,5 +1,5 @@
-import { TielineError } from '../protocol/errors.ts';
-import { quote } from '../protocol/json.ts';
+import { TielineError } from './errors.ts';
+import { quote } from './json.ts';
 
 /** The error for an option with a wrong value. It shows the value, so it is not for an option that may hold a secret. */
 export function badOption(option: string, value: unknown, fix: string): TielineError {
