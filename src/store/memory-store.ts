@@ -4,17 +4,24 @@ import type { SetOptions, Store } from './store.ts';
 interface Entry {
   readonly value: string;
   readonly expiresAt: number;
+  readonly kind?: Kind;
+}
+
+/** The values that are evictable under one name. */
+interface Kind {
+  /** Oldest first. */
+  readonly keys: Set<string>;
+  bytes: number;
 }
 
 /** What an entry costs beyond its text, roughly. */
-const ENTRY_BYTES = 120;
+const ENTRY_BYTES = 250;
 const SWEEP_EVERY_MS = 10_000;
 
 /** The Store of a single process. When it is full it drops evictable values, and then refuses to write. */
 export class MemoryStore implements Store {
   readonly #entries = new Map<string, Entry>();
-  /** Oldest first. */
-  readonly #evictable = new Set<string>();
+  readonly #kinds = new Map<string, Kind>();
   readonly #listeners = new Map<string, Set<(message: string) => void>>();
   readonly #maxBytes: number;
   #bytes = 0;
@@ -28,15 +35,15 @@ export class MemoryStore implements Store {
     return this.#live(key)?.value;
   }
 
-  async set(key: string, value: string, { ttlMs, ifValue, evictable }: SetOptions): Promise<boolean> {
+  async set(key: string, value: string, { ttlMs, ifValue, evictableAs }: SetOptions): Promise<boolean> {
     if (ifValue !== undefined && ifValue !== (this.#live(key)?.value ?? null)) return false;
-    this.#write(key, { value, expiresAt: Date.now() + ttlMs });
-    if (evictable) this.#evictable.add(key);
+    if (evictableAs && !this.#kinds.has(evictableAs)) this.#kinds.set(evictableAs, { keys: new Set(), bytes: 0 });
+    this.#write(key, { value, expiresAt: Date.now() + ttlMs, kind: this.#kinds.get(evictableAs ?? '') });
     return true;
   }
 
   async delete(key: string): Promise<void> {
-    this.#remove(key);
+    this.#replace(key, undefined);
   }
 
   async increment(key: string, ttlMs: number): Promise<number> {
@@ -67,30 +74,39 @@ export class MemoryStore implements Store {
 
   #write(key: string, entry: Entry): void {
     this.#sweep();
-    const fits = (): boolean =>
-      this.#bytes + sizeOf(key, entry) - sizeOf(key, this.#entries.get(key)) <= this.#maxBytes;
-    if (!fits()) this.#evict(this.#maxBytes * 0.9 - sizeOf(key, entry));
-    if (!fits()) {
+    const size = sizeOf(key, entry);
+    if (this.#bytes - sizeOf(key, this.#entries.get(key)) + size > this.#maxBytes) this.#makeRoom(key, size);
+    this.#replace(key, entry);
+  }
+
+  /** A key that stays is not deleted and added again: in a large Map or Set, V8 gets slower each time that is done. */
+  #replace(key: string, entry: Entry | undefined): void {
+    const old = this.#entries.get(key);
+    if (entry) this.#entries.set(key, entry);
+    else this.#entries.delete(key);
+    this.#bytes += sizeOf(key, entry) - sizeOf(key, old);
+    if (old?.kind) old.kind.bytes -= sizeOf(key, old);
+    if (entry?.kind) entry.kind.bytes += sizeOf(key, entry);
+    if (old?.kind !== entry?.kind) old?.kind?.keys.delete(key);
+    entry?.kind?.keys.add(key);
+  }
+
+  /** Frees a tenth of the store more than is needed, so that the next writes find room. */
+  #makeRoom(key: string, size: number): void {
+    const kinds = [...this.#kinds.values()].sort((one, other) => other.bytes - one.bytes);
+    const replaced = this.#entries.get(key);
+    const spare = kinds.reduce((sum, { bytes }) => sum + bytes, replaced?.kind ? 0 : sizeOf(key, replaced));
+    if (this.#bytes - spare + size > this.#maxBytes) {
       throw new TielineError(
         'STORE_UNAVAILABLE',
         `The memory store is full, at ${this.#maxBytes} bytes. Raise \`limits.storeBytes\`, or use Redis.`,
       );
     }
-    this.#bytes += sizeOf(key, entry) - sizeOf(key, this.#entries.get(key));
-    this.#entries.set(key, entry);
-    this.#evictable.delete(key);
-  }
-
-  #remove(key: string): void {
-    this.#bytes -= sizeOf(key, this.#entries.get(key));
-    this.#entries.delete(key);
-    this.#evictable.delete(key);
-  }
-
-  #evict(downToBytes: number): void {
-    for (const key of this.#evictable) {
-      if (this.#bytes <= downToBytes) return;
-      this.#remove(key);
+    for (const { keys } of kinds) {
+      for (const oldest of keys) {
+        if (this.#bytes + size <= this.#maxBytes * 0.9) return;
+        this.#replace(oldest, undefined);
+      }
     }
   }
 
@@ -100,7 +116,7 @@ export class MemoryStore implements Store {
     if (now - this.#sweptAt < SWEEP_EVERY_MS) return;
     this.#sweptAt = now;
     for (const [key, { expiresAt }] of this.#entries) {
-      if (expiresAt <= now) this.#remove(key);
+      if (expiresAt <= now) this.#replace(key, undefined);
     }
   }
 }

@@ -1,12 +1,11 @@
 import { TielineError } from '../protocol/errors.ts';
 import { aborted } from '../protocol/timers.ts';
-import type { Store } from './store.ts';
+import type { SetOptions, Store } from './store.ts';
 
-export interface RecordOptions<T> {
+export interface RecordOptions<T> extends Pick<SetOptions, 'evictableAs'> {
   /** The format version, which is stored with the value as `v`. */
   readonly version: number;
   readonly ttlMs: number | ((value: T) => number);
-  readonly evictable?: boolean;
 }
 
 /** One JSON value in the Store, with its format version. Every write also tells those who watch it. */
@@ -97,13 +96,10 @@ export class StoredRecord<T extends object> {
   }
 
   async #set(value: T, ifValue: string | null | undefined): Promise<boolean> {
-    const { version, ttlMs, evictable } = this.#options;
-    const lifetime = Math.max(1, Math.ceil(typeof ttlMs === 'number' ? ttlMs : ttlMs(value)));
-    const written = await this.#store.set(this.#key, JSON.stringify({ v: version, ...value }), {
-      ttlMs: lifetime,
-      ifValue,
-      evictable,
-    });
+    const { version, ttlMs: lifetime, evictableAs } = this.#options;
+    const ttlMs = Math.max(1, Math.ceil(typeof lifetime === 'number' ? lifetime : lifetime(value)));
+    const text = JSON.stringify({ v: version, ...value });
+    const written = await this.#store.set(this.#key, text, { ttlMs, ifValue, evictableAs });
     if (written) this.#hint();
     return written;
   }

@@ -82,6 +82,7 @@ export class Sealer {
   }
 
   #overflow({ r, e }: Payload): StoredRecord<{ value: unknown }> {
-    return new StoredRecord(this.#store, `sealed:${r}`, { version: VERSION, ttlMs: e - Date.now(), evictable: true });
+    const ttlMs = e - Date.now();
+    return new StoredRecord(this.#store, `sealed:${r}`, { version: VERSION, ttlMs, evictableAs: 'sealed' });
   }
 }

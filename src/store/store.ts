@@ -3,8 +3,11 @@ export interface SetOptions {
   readonly ttlMs: number;
   /** Compare-and-set: write only if the key holds exactly this value, or, with `null`, only if it holds none. */
   readonly ifValue?: string | null;
-  /** The value is a convenience, which a store that is short of room may drop early. */
-  readonly evictable?: boolean;
+  /**
+   * Lets a store that is short of room drop the value early, and names its kind, such as `stream`. The memory store drops
+   * the oldest values of the kind that takes up the most, so a flood of one kind leaves the others alone.
+   */
+  readonly evictableAs?: string;
 }
 
 /**

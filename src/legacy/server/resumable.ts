@@ -36,7 +36,11 @@ const RETRY_MS = 1000;
 const EVENT_ID = /^([0-9a-f-]{36})\.(\d{1,9})$/;
 
 function storedStream(store: Store, session: HttpSession, stream: string): StoredRecord<StoredStream> {
-  return new StoredRecord(store, `stream:${session.id}:${stream}`, { version: 1, ttlMs: KEPT_MS, evictable: true });
+  return new StoredRecord(store, `stream:${session.id}:${stream}`, {
+    version: 1,
+    ttlMs: KEPT_MS,
+    evictableAs: 'stream',
+  });
 }
 
 function numberedEvent(stream: string, number: number, json: string): string {

@@ -174,7 +174,9 @@ export class SessionRegistry {
   }
 
   #state({ id, expiresAt }: Sealed): StoredRecord<SessionState> {
-    return new StoredRecord(this.#core.store, `session:${id}`, { version: 1, ttlMs: expiresAt - Date.now() });
+    // Any client can make these, and they last for days. A session id never authenticates, so a lost tombstone grants nothing.
+    const ttlMs = expiresAt - Date.now();
+    return new StoredRecord(this.#core.store, `session:${id}`, { version: 1, ttlMs, evictableAs: 'session' });
   }
 
   #slot(sealed: Sealed, requestId: RequestId): StoredRecord<{ response?: ResponseMessage }> {
