@@ -10,8 +10,8 @@ export function badOption(option: string, value: unknown, fix: string): TielineE
 /** Throws unless the value is a whole number in range. Against NaN or a string, a limit would admit everything. */
 export function checkWhole(option: string, value: number, least: number, most?: number): void {
   if (Number.isSafeInteger(value) && value >= least && value <= (most ?? value)) return;
-  const range = most === undefined ? `of ${least} or more` : `from ${least} to ${most}`;
-  throw badOption(option, value, `Give a whole number ${range}.`);
+  const range = most === undefined ? `${least} or more` : `from ${least} to ${most}`;
+  throw badOption(option, value, `Give a whole number${option.endsWith('Ms') ? ' of milliseconds' : ''}, ${range}.`);
 }
 
 /** Throws unless each of these options is absent or of the type. The string 'false', from a variable, would be true. */

@@ -39,7 +39,7 @@ test.each([
   } catch (thrown) {
     error = thrown;
   }
-  expect(error).toMatchObject({ code: 'INVALID_REDIS_URL', message: expect.stringMatching(message) });
+  expect(error).toMatchObject({ code: 'INVALID_OPTION', message: expect.stringMatching(message) });
   expect(inspect(error)).not.toContain('hunter2');
 });
 

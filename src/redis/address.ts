@@ -61,5 +61,5 @@ function decode(part: string): string | undefined {
 
 function invalid(fault: string, hint = ''): TielineError {
   const form = 'It looks like redis://127.0.0.1:6379 or rediss://user:password@host:6380/0.';
-  return new TielineError('INVALID_REDIS_URL', `The Redis URL ${fault}. ${form} ${hint}`.trim());
+  return new TielineError('INVALID_OPTION', `The Redis URL ${fault}. ${form} ${hint}`.trim());
 }

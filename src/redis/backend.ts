@@ -32,7 +32,7 @@ const REPORT_EVERY_MS = 30_000;
  * connects on first use. The URL gives the user, the password, the database and, with `rediss://`, TLS.
  *
  * @example new Server({ name: 'shop', version: '1.0.0', backend: redis(process.env.REDIS_URL) });
- * @throws A `TielineError` of code `INVALID_REDIS_URL` if the URL is missing or malformed.
+ * @throws A `TielineError` of code `INVALID_OPTION` if the URL is missing or malformed.
  */
 export function redis(url: string | undefined, options: RedisOptions = {}): Backend {
   checkKeys(options, OPTION_KEYS);

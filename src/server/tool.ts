@@ -17,6 +17,7 @@ import {
 import { type Built, builtResult, dataResult, errorResult } from './content.ts';
 import type { Context } from './context.ts';
 import { ACCESS, DESCRIBED, type DefinitionOptions, define, schemaOption } from './definition.ts';
+import { checkPrice } from './price.ts';
 import { canStartTask, Round } from './round.ts';
 import type { ServerCall } from './server-call.ts';
 import type { Price, Target, TaskOptions } from './source.ts';
@@ -66,6 +67,7 @@ export function defineTool<
     const output = schemaOption('output', () => options.output && compileSchema(options.output, 'output'));
     const task = options.task === true ? {} : options.task || undefined;
     if (task) checkTaskOptions(task);
+    if (options.price !== undefined && typeof options.price !== 'function') checkPrice('`price`', options.price);
     headerParams(input.json);
 
     const toResult = output ? (value: unknown) => checkedResult(name, output, value) : plainResult;

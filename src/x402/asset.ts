@@ -1,6 +1,8 @@
+import { keccak_256 } from '@noble/hashes/sha3';
+import { bytesToHex } from '@noble/hashes/utils';
 import { TielineError } from '../protocol/errors.ts';
 import { badOption, checkWhole } from '../protocol/option-value.ts';
-import { viemUtils, x402Evm } from './peers.ts';
+import { x402Evm } from './peers.ts';
 import { isAddress, isNetwork, type Network } from './wire.ts';
 
 /** An EIP-3009 token. Amounts in dollars take one whole token for one dollar. */
@@ -22,20 +24,20 @@ export async function defaultAsset(network: Network, option: string): Promise<As
   );
 }
 
+/** The value is never shown, since it may be a private key that was pasted by mistake. */
 export function checkAddress(option: string, address: unknown): void {
-  if (isAddress(address)) return;
-  // The value is not shown, since it may be a private key that was pasted by mistake.
-  throw new TielineError('INVALID_OPTION', `\`${option}\` must be an address: 0x and 40 hexadecimal digits.`);
+  const refuse = (flaw: string): TielineError => new TielineError('INVALID_OPTION', `\`${option}\` ${flaw}`);
+  if (!isAddress(address)) throw refuse('must be an address: 0x and 40 hexadecimal digits.');
+  // Money that goes to a mistyped address is lost for good.
+  if (failsChecksum(address.slice(2))) throw refuse('fails its checksum, so it has a typing error. Copy it again.');
 }
 
-/** The case of an address's letters is its checksum (EIP-55). Money that goes to a mistyped address is lost for good. */
-export async function checkChecksum(option: string, address: string): Promise<void> {
-  const hasChecksum = /[a-f]/.test(address) && /[A-F]/.test(address);
-  if (!hasChecksum || (await viemUtils()).isAddress(address)) return;
-  throw new TielineError(
-    'INVALID_OPTION',
-    `\`${option}\` fails its checksum, so it has a typing error. Copy it again.`,
-  );
+/** EIP-55: where the case of an address is mixed, it is a checksum. viem has this too, but loads only on first use. */
+function failsChecksum(digits: string): boolean {
+  const [lower, upper] = [digits.toLowerCase(), digits.toUpperCase()];
+  if (digits === lower || digits === upper) return false;
+  const hash = bytesToHex(keccak_256(lower));
+  return [...digits].some((digit, index) => digit !== (hash.charAt(index) >= '8' ? upper : lower)[index]);
 }
 
 export function checkNetwork(option: string, network: unknown): void {

@@ -123,7 +123,7 @@ export class Allowance {
     const [decimals = 0, ...others] = new Set(assets.map((asset) => asset.decimals));
     if (others.length === 0) return scaled(limit, decimals);
     throw new TielineError(
-      'INVALID_AMOUNT',
+      'INVALID_OPTION',
       `The budget's tokens differ in their decimals, so write \`${name}\` in dollars.`,
     );
   }

@@ -1,8 +1,10 @@
 // The facilitator here is a stand-in. test/chain has the real one, on a real chain.
+
 import { parsePaymentRequired } from '@x402/core/schemas';
 import { connect, Server } from 'tieline';
 import { bearer } from 'tieline/auth';
 import { charge, listedPrice } from 'tieline/x402';
+import { getAddress, keccak256, toHex } from 'viem/utils';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { gate } from '../../test/support/gate.ts';
 import { connectOfficial, MODERN, OFFICIAL_CLIENTS } from '../../test/support/official-clients.ts';
@@ -135,9 +137,9 @@ describe('the HTTP form', () => {
 });
 
 describe('prices', () => {
-  it('are listed, and a bad one takes no tool off the list', async () => {
+  it('are listed, and one that is too fine for the token takes no tool off the list', async () => {
     const { client, shop, onError } = await open();
-    shop.tool('typo', { description: 'Typo.', price: '5 cents' }, () => 'never');
+    shop.tool('typo', { description: 'Typo.', price: '$0.0000001' }, () => 'never');
     const { tools } = (await client.ask('tools/list')).result;
     expect(Object.fromEntries(tools.map((tool) => [tool.name, listedPrice(tool)]))).toMatchObject({
       free: undefined,
@@ -145,8 +147,13 @@ describe('prices', () => {
       print: 'varies',
       typo: undefined,
     });
-    expect(onError.mock.lastCall![0].message).toMatch(/^The price of typo is "5 cents"/);
+    expect(onError.mock.lastCall![0].message).toMatch(/^The price of typo is "\$0.0000001"/);
     expect(await client.say('typo')).toContain('internal error');
+  });
+
+  it.each(['5 cents', '0.05', '$', '$1,000', '$-1', 0.05, -1n, null])('refuse %o at registration', (price: any) => {
+    const shop = new Server({ name: 'shop', version: '1.0.0' });
+    expect(() => shop.tool('typo', { price }, () => 'never')).toThrow(/"typo" cannot be registered.* such as '\$0.05'/);
   });
 
   it('are computed from parsed arguments, and zero is free', async () => {
@@ -164,12 +171,14 @@ describe('prices', () => {
   });
 });
 
-it('asks for no money to an address with a typing error', async () => {
-  const payTo = '0x036CbD53842c5426634e7929541eC2318f3dCF7e';
-  expect((await (await open('mcp', { payTo })).call(FORECAST)).required.accepts).toMatchObject([{ payTo }]);
-  const { call, onError } = await open('mcp', { payTo: payTo.replace('53842', '53482') });
-  expect((await call(FORECAST)).required).toBeUndefined();
-  expect(onError.mock.lastCall![0].message).toContain('`payTo` fails its checksum');
+it('refuses at once an address with a typing error, and takes every other that viem takes', () => {
+  const charging = (payTo) => () => charge(standInCharging({ payTo }));
+  expect(charging('0x036CbD53482c5426634e7929541eC2318f3dCF7e')).toThrow('`payTo` fails its checksum');
+  for (let n = 0; n < 50; n++) {
+    const digits = keccak256(toHex(n)).slice(-40);
+    for (const payTo of [getAddress(`0x${digits}`), `0x${digits}`, `0x${digits.toUpperCase()}`])
+      expect(charging(payTo)).not.toThrow();
+  }
 });
 
 describe('one payment', () => {

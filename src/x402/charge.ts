@@ -7,7 +7,7 @@ import { errorResult } from '../server/content.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
 import type { Price } from '../server/source.ts';
 import { toDollars, toUnits } from './amount.ts';
-import { type Asset, checkAddress, checkChecksum, checkNetwork, checkToken, defaultAsset } from './asset.ts';
+import { type Asset, checkAddress, checkNetwork, checkToken, defaultAsset } from './asset.ts';
 import { challenge, setReceiptHeader, Unpaid } from './challenge.ts';
 import { type Facilitator, facilitatorAt } from './facilitator.ts';
 import type { ListedPrice } from './listed-price.ts';
@@ -47,11 +47,8 @@ export function charge(options: ChargeOptions): Middleware {
   const facilitator =
     typeof options.facilitator === 'string' ? facilitatorAt(options.facilitator) : options.facilitator;
   const token = async (): Promise<Asset> => options.asset ?? defaultAsset(network, 'asset');
-  let checked: Promise<void> | undefined;
 
   async function termsFor(tool: string, price: Price): Promise<PaymentRequirements> {
-    checked ??= checkChecksum('payTo', payTo);
-    await checked;
     const { address, decimals, name, version } = await token();
     const amount = String(toUnits(`The price of ${tool}`, price, decimals));
     const maxTimeoutSeconds = Math.ceil(validForMs / 1000);

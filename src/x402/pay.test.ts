@@ -95,6 +95,7 @@ describe('pay', () => {
     expect(onApproval).toHaveBeenLastCalledWith(
       { tool: 'buy', price: '$0.05', amount: 50_000n, asset: USDC, network: OFFER.network, payTo: OTHER },
       {},
+      { signal: expect.any(AbortSignal) },
     );
   });
 

@@ -10,7 +10,7 @@ import { sleep } from '../protocol/timers.ts';
 import { Allowance, type Budget, refusal } from './budget.ts';
 import { type Answer, type Challenge, challengeIn, exchange, type Next, receiptIn, type Tender } from './exchange.ts';
 import { x402Evm } from './peers.ts';
-import { isAddress, PaymentMeta, type PaymentPayload, type Receipt, SETTLEMENT_UNKNOWN } from './wire.ts';
+import { isAddress, type Network, PaymentMeta, type PaymentPayload, type Receipt, SETTLEMENT_UNKNOWN } from './wire.ts';
 
 /** What signs payments. An account of viem is one. */
 export interface Signer {
@@ -31,7 +31,7 @@ export interface Quote {
   /** In the asset's smallest unit. */
   readonly amount: bigint;
   readonly asset: string;
-  readonly network: string;
+  readonly network: Network;
   readonly payTo: string;
 }
 
@@ -46,8 +46,8 @@ export interface Payment extends Quote {
 export interface PayOptions {
   readonly signer: Signer;
   readonly budget: Budget;
-  /** Asked before each signature, after the budget. Anything but true refuses. */
-  readonly onApproval?: (quote: Quote, args: JsonObject) => Awaitable<boolean>;
+  /** Asked before each signature, after the budget. Anything but true refuses. `signal` is that of the call. */
+  readonly onApproval?: (quote: Quote, args: JsonObject, options: { signal: AbortSignal }) => Awaitable<boolean>;
   /** Hears of each receipt. It is also in the result, as `_meta["x402/payment-response"]`. */
   readonly onReceipt?: (receipt: Receipt, payment: Payment) => void;
 }
@@ -93,8 +93,10 @@ export function pay(options: PayOptions): Wallet {
     const quoted: Quote = { tool, price, amount: BigInt(offer.amount), asset, network, payTo };
     try {
       const args = isObject(call.params.arguments) ? call.params.arguments : {};
-      if ((await onApproval(quoted, args)) !== true) throw refusal(tool, `costs ${price}, which was not approved`);
-      call.cancellation.signal.throwIfAborted();
+      const { signal } = call.cancellation;
+      const approved = await onApproval(quoted, args, { signal });
+      signal.throwIfAborted();
+      if (approved !== true) throw refusal(tool, `costs ${price}, which was not approved`);
       const signed = await new (await x402Evm()).ExactEvmScheme(signer).createPaymentPayload(2, offer);
       const payload = { ...signed, resource: required.resource, accepted: offer } as PaymentPayload;
       const payment = { ...quoted, nonce: payload.payload.authorization.nonce };

@@ -7,5 +7,4 @@ function peer<T>(load: () => Promise<T>): () => Promise<T> {
 
 export const x402Http = peer(() => import('@x402/core/http'));
 export const x402Evm = peer(() => import('@x402/evm'));
-export const viemUtils = peer(() => import('viem/utils'));
 export const viemAccounts = peer(() => import('viem/accounts'));

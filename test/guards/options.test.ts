@@ -23,7 +23,10 @@ it.each([
   ['`by` is "ip". Give a function', () => rateLimit({ limit: 1, windowMs: 1, by: 'ip' as any })],
   ['`required` is "false". Give true or false', () => audit({ required: 'false' as any })],
   ['`sink` must be', () => audit({ sink: null as any })],
-  ['`timeoutMs` is 2147483648. Give a whole number from 1 to', () => timeLimit({ timeoutMs: 2 ** 31 })],
+  [
+    '`timeoutMs` is 2147483648. Give a whole number of milliseconds, from 1 to',
+    () => timeLimit({ timeoutMs: 2 ** 31 }),
+  ],
   ['needs `verify`', () => bearer({} as any)],
   ['Give a list of scopes', () => clientCredentials({ clientId: 'a', clientSecret: 'b', scopes: 'read' as any })],
 ])('a mistaken option is refused at once, with %j', (message, make) => {
