@@ -19,7 +19,7 @@ it.each([
   ['`ci.expiresAt` is no time', () => apiKeys({ ci: { key, expiresAt: Date.parse('soon') } })],
   ['The key of "ci" is missing', () => apiKeys({ ci: null as any })],
   ['`authMethod` is "post"', () => introspection({ clientId: 'a', clientSecret: 'b', authMethod: 'post' } as any)],
-  ['`onRefused` is true. Give a function', () => apiKeys({ ci: key }, { onRefused: true as any })],
+  ['`onRefusal` is true. Give a function', () => apiKeys({ ci: key }, { onRefusal: true as any })],
   ['`by` is "ip". Give a function', () => rateLimit({ limit: 1, windowMs: 1, by: 'ip' as any })],
   ['`required` is "false". Give true or false', () => audit({ required: 'false' as any })],
   ['`sink` must be', () => audit({ sink: null as any })],

@@ -191,11 +191,11 @@ describe('jwt', () => {
     await expect(check(issuer.sign({ iss: `${issuer.url}/` }))).rejects.toThrow('Make the final slash agree');
   });
 
-  it('tells onRefused of a missing token and of missing scopes', async () => {
-    const onRefused = vi.fn();
-    const { issuer, check } = await setUp({ onRefused, scopes: ['shop'] });
+  it('tells onRefusal of a missing token and of missing scopes', async () => {
+    const onRefusal = vi.fn();
+    const { issuer, check } = await setUp({ onRefusal, scopes: ['shop'] });
     await Promise.allSettled([check(undefined), check(issuer.sign())]);
-    expect(onRefused.mock.calls.flat()).toMatchObject([{ status: 401 }, { status: 403, subject: 'ada' }]);
+    expect(onRefusal.mock.calls.flat()).toMatchObject([{ status: 401 }, { status: 403, subject: 'ada' }]);
   });
 
   it.each([

@@ -16,10 +16,10 @@ export interface AuthOptions {
   /** How long a verified token is believed without another check, and never past its expiry. Default 60,000. */
   readonly cacheMs?: number;
   /** Hears of each request that is turned away. Such a request never becomes a call, so no middleware sees it. */
-  readonly onRefused?: (refusal: { status: number; reason: string; subject?: string }) => void;
+  readonly onRefusal?: (refusal: { status: number; reason: string; subject?: string }) => void;
 }
 
-export const AUTH_KEYS = ['scopes', 'implies', 'cacheMs', 'onRefused'];
+export const AUTH_KEYS = ['scopes', 'implies', 'cacheMs', 'onRefusal'];
 
 /** What tells one kind of `auth` from another. */
 export interface Scheme {
@@ -64,10 +64,10 @@ export function protect(scheme: Scheme, options: AuthOptions): Auth {
 
 /** The rules of RFC 6750 around one way of verifying a token. */
 function protectResource(scheme: Scheme, options: AuthOptions): Auth {
-  const { scopes: required = [], cacheMs = 60_000, onRefused } = options;
+  const { scopes: required = [], cacheMs = 60_000, onRefusal } = options;
   const implies = new Map(Object.entries(options.implies ?? {}));
   checkWhole('cacheMs', cacheMs, 0);
-  checkType('function', { onRefused });
+  checkType('function', { onRefusal });
   checkScopes('scopes', required);
   for (const [broad, narrower] of implies) checkScopes(`implies.${broad}`, narrower);
 
@@ -93,7 +93,7 @@ function protectResource(scheme: Scheme, options: AuthOptions): Auth {
   }
 
   function unauthorized(reason: string, header: string): ProtocolError {
-    onRefused?.({ status: 401, reason });
+    onRefusal?.({ status: 401, reason });
     return new ProtocolError(ErrorCode.Unauthorized, reason, undefined, {
       status: 401,
       headers: { 'www-authenticate': header },
@@ -103,7 +103,7 @@ function protectResource(scheme: Scheme, options: AuthOptions): Auth {
   function admit(caller: Caller): Caller {
     if (required.every((scope) => caller.scopes.includes(scope))) return caller;
     const reason = `This server needs the scopes ${required.join(', ')}. Get a token that has them.`;
-    onRefused?.({ status: 403, reason, subject: caller.subject });
+    onRefusal?.({ status: 403, reason, subject: caller.subject });
     throw new ProtocolError(
       ErrorCode.Forbidden,
       reason,
