@@ -77,7 +77,7 @@ beforeAll(async () => {
   writeFileSync(join(packed, 'worker.ts'), `${worker}export default { fetch: fetchHandler(createShop()) };`);
   // With esbuild, as Cloudflare's own tool bundles a worker.
   const flags = ['--bundle', '--format=esm', '--conditions=workerd', '--outfile=worker/worker.mjs'];
-  await run(packed, join(root, 'node_modules/.bin/esbuild'), 'worker.ts', ...flags);
+  await run(packed, join(here, 'node_modules/.bin/esbuild'), 'worker.ts', ...flags);
 });
 
 afterAll(() => rmSync(scratch, { recursive: true }));
