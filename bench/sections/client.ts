@@ -48,7 +48,7 @@ async function smallCalls(revision: string, settings: Settings): Promise<void> {
     [revision, 'client CPU µs a call', 'calls a second'],
     [...costs].map(([name, { cpuUs, callsPerSecond }]) => [name, cpuUs, callsPerSecond]),
   );
-  printTarget('tieline / official', cpuRatio(costs, 'tieline', 'official'), { atMost: 0.25 });
+  printTarget('official / tieline', cpuRatio(costs, 'official', 'tieline'), { atLeast: 5 });
 }
 
 async function largeResults(settings: Settings): Promise<void> {
