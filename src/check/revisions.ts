@@ -66,14 +66,27 @@ export async function checkTransports(target: ConnectTarget, used: string, optio
   const transport = used === 'sse' ? 'http' : 'sse';
   const url = new URL(target);
   url.pathname = url.pathname.replace(/\/(mcp|sse)\/?$/, transport === 'sse' ? '/sse' : '/mcp');
-  const other = await connect(url, { ...options, transport, protocolVersion: undefined }).catch(() => undefined);
-  await other?.close();
+  const other = await presenceOf(url, { ...options, transport, protocolVersion: undefined });
   options.signal?.throwIfAborted();
 
-  if (used !== 'sse') {
-    const message = `It serves Streamable HTTP${other ? `, and HTTP+SSE at ${url.pathname}` : `. HTTP+SSE, which is deprecated, was not found at ${url.pathname}`}.`;
-    return info('transports', message, 'None needed.');
+  const at = `at ${url.pathname}`;
+  if (used === 'sse') {
+    const fix = other === 'served' ? `Give hosts the Streamable HTTP endpoint, ${at}.` : 'Serve Streamable HTTP too.';
+    return warning('transports', 'This URL serves only HTTP+SSE, which is deprecated.', fix);
   }
-  const fix = other ? `Give hosts the Streamable HTTP endpoint, at ${url.pathname}.` : 'Serve Streamable HTTP too.';
-  return warning('transports', 'This URL serves only HTTP+SSE, which is deprecated.', fix);
+  const rest = {
+    served: `, and HTTP+SSE ${at}`,
+    unknown: `. It turned the check away ${at}, so HTTP+SSE was not tried`,
+    absent: `. HTTP+SSE, which is deprecated, was not found ${at}`,
+  };
+  return info('transports', `It serves Streamable HTTP${rest[other]}.`, 'None needed.');
+}
+
+async function presenceOf(url: URL, options: ConnectOptions): Promise<'served' | 'unknown' | 'absent'> {
+  try {
+    await (await connect(url, options)).close();
+    return 'served';
+  } catch (failure) {
+    return isTurnedAway(failure) ? 'unknown' : 'absent';
+  }
 }

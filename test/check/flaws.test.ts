@@ -38,6 +38,11 @@ describe('a sound server', () => {
     expect(report.findings.find(({ id }) => id === 'token-cost')?.message).toContain('of its 4');
   });
 
+  test('is not said to lack a transport at a path where it wants another sign-in', async () => {
+    const { findings } = await check({ intercept: ({ url }) => url === '/sse' && [401] });
+    expect(findings.find(({ id }) => id === 'transports')?.message).toContain('turned the check away at /sse');
+  });
+
   test('is sent few requests, none for a real tool, and is left no session', async () => {
     using server = await plainHttpServer();
     await checkServer(server.url, { origin: APP });
