@@ -14,7 +14,7 @@ const VERSION = 1;
 type Repair = readonly [start: number, end: number, earlier: string] | null;
 
 /** What Tieline remembers of its installs into one file. */
-export interface Receipt {
+export interface InstallRecord {
   /** The digest of each entry as it was written, by its name. */
   readonly entries: Map<string, string>;
   /** By the digest of the text that they apply to. */
@@ -27,8 +27,8 @@ function pathOf(file: string, environment: Environment): string {
   return join(tielineFolder(environment), 'installed', `${digestOf(file)}.json`);
 }
 
-/** A receipt that is missing or damaged is an empty one. */
-export async function readReceipt(file: string, environment: Environment): Promise<Receipt> {
+/** A record that is missing or damaged is an empty one. */
+export async function readRecord(file: string, environment: Environment): Promise<InstallRecord> {
   try {
     const { version, entries, repairs } = JSON.parse(await readFile(pathOf(file, environment), 'utf8'));
     if (version === VERSION) return { entries: new Map(entries), repairs: new Map(repairs) };
@@ -37,8 +37,8 @@ export async function readReceipt(file: string, environment: Environment): Promi
   return { entries: new Map(), repairs: new Map() };
 }
 
-export async function saveReceipt(file: string, receipt: Receipt, environment: Environment): Promise<void> {
-  const { entries, repairs, isNewer } = receipt;
+export async function saveRecord(file: string, record: InstallRecord, environment: Environment): Promise<void> {
+  const { entries, repairs, isNewer } = record;
   const path = pathOf(file, environment);
   if (isNewer) throw new Error(`${path} is from a later Tieline. Upgrade this one.`);
   if (entries.size === 0) return rm(path, { force: true });
@@ -47,13 +47,13 @@ export async function saveReceipt(file: string, receipt: Receipt, environment: E
 }
 
 /** Notes the way from `removed`, which is what removing a new entry would leave, back to the `earlier` file. */
-export function noteRepair({ repairs }: Receipt, removed: string, earlier: string | undefined): void {
+export function noteRepair({ repairs }: InstallRecord, removed: string, earlier: string | undefined): void {
   if (removed === earlier) repairs.delete(digestOf(removed));
   else repairs.set(digestOf(removed), earlier === undefined ? null : difference(removed, earlier));
 }
 
 /** The earlier file, if a way to it from exactly this text was noted. Undefined means that there was no file. */
-export function repair({ repairs }: Receipt, removed: string): string | undefined {
+export function repair({ repairs }: InstallRecord, removed: string): string | undefined {
   const digest = digestOf(removed);
   const found = repairs.get(digest);
   repairs.delete(digest);

@@ -162,32 +162,32 @@ test('installs at the same time all arrive', async () => {
   expect(Object.keys(JSON.parse(to.read()!).mcpServers).sort()).toEqual(['a', 'b', 'c', 'd']);
 });
 
-test('the receipt holds no secret, and failing to keep one is only a warning', async () => {
+test('the record holds no secret, and failing to keep one is only a warning', async () => {
   const to = place('{}');
   await install('shop', { ...SHOP, env: { KEY: 'hunter2' } }, to);
-  const [receipt] = fs.readdirSync(to.home, { recursive: true }).filter((path) => /installed.+json$/.test(`${path}`));
-  expect(fs.readFileSync(join(to.home, `${receipt}`), 'utf8')).toMatch(/^\{"version":1,(?!.*hunter2)/);
+  const [record] = fs.readdirSync(to.home, { recursive: true }).filter((path) => /installed.+json$/.test(`${path}`));
+  expect(fs.readFileSync(join(to.home, `${record}`), 'utf8')).toMatch(/^\{"version":1,(?!.*hunter2)/);
   const environment = environmentOf({ home: to.file, env: {} });
   expect(await install('other', SHOP, { ...to, environment })).toBe('added');
-  expect(to.warnings).toEqual([expect.stringContaining('No receipt was kept')]);
+  expect(to.warnings).toEqual([expect.stringContaining('No record of it was kept')]);
 });
 
-test('a receipt of version 1 is understood, and one of a later version is left alone', async () => {
+test('a record of version 1 is understood, and one of a later version is left alone', async () => {
   const to = place('{"mcpServers":{"a":{},"b":{}}}');
   const hash = (text) => createHash('sha256').update(JSON.stringify(text)).digest('hex');
-  const receipt = join(to.home, '.config/tieline/installed', `${hash(fs.realpathSync(to.file))}.json`);
-  fs.mkdirSync(dirname(receipt), { recursive: true });
-  fs.writeFileSync(receipt, '{"version":2}');
+  const record = join(to.home, '.config/tieline/installed', `${hash(fs.realpathSync(to.file))}.json`);
+  fs.mkdirSync(dirname(record), { recursive: true });
+  fs.writeFileSync(record, '{"version":2}');
   await uninstall('a', to);
-  expect(fs.readFileSync(receipt, 'utf8')).toBe('{"version":2}');
+  expect(fs.readFileSync(record, 'utf8')).toBe('{"version":2}');
   expect(to.warnings).toEqual([expect.stringContaining('later Tieline')]);
 
   fs.writeFileSync(
-    receipt,
+    record,
     `{"version":1,"entries":[["b","0"]],"repairs":[["${hash('{"mcpServers":{}}')}",[1,16," "]]]}`,
   );
   await uninstall('b', to);
-  expect([to.read(), fs.existsSync(receipt)]).toEqual(['{ }', false]);
+  expect([to.read(), fs.existsSync(record)]).toEqual(['{ }', false]);
 });
 
 test("Windsurf's newer file is used where only its folder exists", () => {

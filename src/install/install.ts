@@ -8,7 +8,7 @@ import { digestOf } from '../host/config/project-approvals.ts';
 import { messageOf } from '../protocol/errors.ts';
 import { type JsonObject, quote } from '../protocol/json.ts';
 import { type ConfigText, parseConfigText } from './config-text.ts';
-import { noteRepair, type Receipt, readReceipt, repair, saveReceipt } from './receipt.ts';
+import { type InstallRecord, noteRepair, readRecord, repair, saveRecord } from './install-record.ts';
 import { linkTarget, readExactly, replaceFile, unwritable } from './user-file.ts';
 
 const MAX_ATTEMPTS = 5;
@@ -41,44 +41,44 @@ export function install(
   entry: JsonObject,
   destination: Destination & { readonly force?: boolean },
 ): Promise<'added' | 'replaced' | 'unchanged'> {
-  return change(destination, async (config, receipt, earlier) => {
+  return change(destination, async (config, record, earlier) => {
     const digest = digestOf([entry]);
     const present = config.servers.has(name) ? digestOf([config.servers.get(name)]) : undefined;
     if (present === digest) return { outcome: 'unchanged', text: earlier };
-    if (present && !destination.force && receipt.entries.get(name) !== present) {
+    if (present && !destination.force && record.entries.get(name) !== present) {
       const cause = `There is already a server ${quote(name)}. Choose another name, or replace it with --force.`;
       throw invalidConfig(config.placeOf(name), cause);
     }
     const edited = await config.with(name, entry);
-    if (!present) noteRepair(receipt, (await edited.without(name)).text, earlier);
-    receipt.entries.set(name, digest);
+    if (!present) noteRepair(record, (await edited.without(name)).text, earlier);
+    record.entries.set(name, digest);
     return { outcome: present ? 'replaced' : 'added', text: edited.text };
   });
 }
 
 /** Removes an entry, whoever wrote it, and with it whatever installing it had to add. */
 export function uninstall(name: string, destination: Destination): Promise<void> {
-  return change(destination, async (config, receipt, earlier) => {
+  return change(destination, async (config, record, earlier) => {
     if (!config.servers.has(name)) {
       const others = [...config.servers.keys()].slice(0, 20).map(quote).join(', ') || 'none';
       const found =
         earlier === undefined ? 'There is no such file.' : `No server is named ${quote(name)}. It has ${others}.`;
       throw invalidConfig(destination.file, `${found} For another file, give --project or --file.`);
     }
-    receipt.entries.delete(name);
-    return { outcome: undefined, text: repair(receipt, (await config.without(name)).text) };
+    record.entries.delete(name);
+    return { outcome: undefined, text: repair(record, (await config.without(name)).text) };
   });
 }
 
 async function change<Outcome>(
   { host, file, environment, dryRun, onWarning }: Destination,
-  edit: (config: ConfigText, receipt: Receipt, earlier: string | undefined) => Promise<Change<Outcome>>,
+  edit: (config: ConfigText, record: InstallRecord, earlier: string | undefined) => Promise<Change<Outcome>>,
 ): Promise<Outcome> {
   const target = await linkTarget(file);
-  const plan = async (): Promise<Change<Outcome> & { earlier: string | undefined; receipt: Receipt }> => {
+  const plan = async (): Promise<Change<Outcome> & { earlier: string | undefined; record: InstallRecord }> => {
     const earlier = await readExactly(file);
-    const receipt = await readReceipt(target, environment);
-    return { earlier, receipt, ...(await edit(await parseConfigText(file, earlier ?? '', host), receipt, earlier)) };
+    const record = await readRecord(target, environment);
+    return { earlier, record, ...(await edit(await parseConfigText(file, earlier ?? '', host), record, earlier)) };
   };
 
   // Planned before the lock, so that a refusal leaves no folder behind.
@@ -93,10 +93,10 @@ async function change<Outcome>(
       if (attempt === MAX_ATTEMPTS) throw invalidConfig(file, `It keeps changing. Close ${host.title}, and try again.`);
       planned = await plan();
     }
-    const { outcome, text, receipt } = planned;
+    const { outcome, text, record } = planned;
     await (text === undefined ? rm(target) : replaceFile(file, text));
-    await saveReceipt(target, receipt, environment).catch((error: unknown) =>
-      onWarning(`No receipt was kept, so uninstalling may leave an empty "${host.key}": ${messageOf(error)}`),
+    await saveRecord(target, record, environment).catch((error: unknown) =>
+      onWarning(`No record of it was kept, so uninstalling may leave an empty "${host.key}": ${messageOf(error)}`),
     );
     return outcome;
   } finally {
