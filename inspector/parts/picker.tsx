@@ -83,8 +83,10 @@ export function Picker({ noun, choices, selected, footer }: PickerProps): VNode 
               onKeyDown={pressed}
             >
               <span class="row">
-                <code class="grow clip">
-                  <Visible text={name} />
+                <code class={name.includes('/') ? 'grow clip from-start' : 'grow clip'} title={name}>
+                  <span dir="ltr">
+                    <Visible text={name} />
+                  </span>
                 </code>
                 {badge}
               </span>

@@ -52,7 +52,6 @@ export function TextBlock({ text, isJson = false }: { text: string; isJson?: boo
   if (text.length <= FIRST_SHOWN) return block;
   return (
     <div class="long stack tight">
-      {block}
       <p class="row wrap quiet">
         {limit < text.length && `The first ${figure(limit)} of `}
         {count(text.length, 'character')}
@@ -65,6 +64,7 @@ export function TextBlock({ text, isJson = false }: { text: string; isJson?: boo
           Save all
         </button>
       </p>
+      {block}
     </div>
   );
 }

@@ -87,7 +87,9 @@ export class WireLog {
             ? requests.get(keyOf(opposite, params?.progressToken))
             : undefined;
     const { group, title } =
-      cause ?? this.#ownerOf(direction, method) ?? this.#streakOf(method ?? 'Unexpected response');
+      cause ??
+      this.#ownerOf(direction, method) ??
+      this.#streakOf(method?.replace(/^notifications\//, '') ?? 'Unexpected response');
     if (method !== undefined && id !== undefined) requests.set(keyOf(direction, id), { group, title, method, at });
     const timing = method === undefined && cause && { answers: cause.method, ms: at - cause.at };
     this.#add({ group, title, at, type: direction, message: shown, ...timing });
