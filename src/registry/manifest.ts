@@ -86,6 +86,9 @@ export async function problemsWith(manifest: unknown): Promise<string[]> {
   const ranges = [version, ...packages.flatMap((item) => item.version ?? [])].filter((each) => !isExactVersion(each));
   return [
     ...[...new Set(ranges)].map((range) => `version: ${quote(range)} is not one version. Give one such as "1.0.0".`),
+    ...packages
+      .filter(({ registryType }) => !/^[a-z\d-]+$/.test(registryType))
+      .map(({ registryType }) => `registryType: ${quote(registryType)} is no type. Give one such as "npm" or "oci".`),
     ...remotes.filter(({ url }) => isLocal(url)).map(({ url }) => `remotes: ${quote(url)} is not a public address.`),
   ];
 }

@@ -87,6 +87,11 @@ test.each([{ packages: npmPackage('1.0.0') }, { packages: ['@acme/workshop'] }, 
   },
 );
 
+test('a type of package that is misspelt is refused, and not taken for another package', async () => {
+  const packages = [npmPackage('1.0.0', { registryType: 'NPM' })];
+  expect(await problemsWith({ ...weather('1.0.0'), packages })).toEqual([expect.stringContaining('"NPM" is no type')]);
+});
+
 test('the entry of a package that was renamed is neither published again nor passed as valid', async () => {
   const earlier = weather('1.0.0');
   const message = /"@acme\/weather".*"@acme\/workshop".*"identifier"/;
