@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { LineReader } from './line-reader.ts';
 
 function read(text, maxBytes, size) {
@@ -38,4 +38,24 @@ it.each([
   [{ params: { text: 'x'.repeat(5000), id: 7 } }, undefined],
 ])("finds an oversized message's own id", (message, id) => {
   expect(read(JSON.stringify(message), 1000, 7)).toEqual([{ id }]);
+});
+
+it.each([
+  ['first', '{"id":0,"text":"', '"}', [[0], [0], [0]]],
+  ['last', '{"text":"', '","id":7}', [[], [undefined], [undefined, 7]]],
+  ['nowhere', '{"id":007,"text":"', '"}', [[], [undefined], [undefined]]],
+])('reports an oversized line that does not end, when its id stands %s', (_, head, tail, expected) => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const seen: unknown[] = [];
+  const reader = new LineReader(1000, { line: (line) => seen.push(line), oversized: (id) => seen.push(id) });
+  const after = (step) => {
+    step();
+    return [...seen];
+  };
+  expect([
+    after(() => reader.push(Buffer.from(head + 'x'.repeat(1000)))),
+    after(() => vi.runAllTimers()),
+    after(() => reader.push(Buffer.from(`${tail}\n`))),
+  ]).toEqual(expected);
 });

@@ -1,16 +1,22 @@
 import type { RequestId } from '../protocol/json-rpc.ts';
+import { unref } from '../protocol/timers.ts';
 
 const NEWLINE = 0x0a;
 /** How much of each end of an oversized line is kept, to find its id. */
 const END_BYTES = 256;
-const ID = String.raw`"id"\s*:\s*(-?\d{1,15}|"[\w .:/-]*")`;
+/** How long an oversized line gets to end, and so to show an id that stands last, before it is reported without one. */
+const END_WAIT_MS = 2000;
+const ID = String.raw`"id"\s*:\s*(0|-?[1-9]\d{0,14}|"[\w .:/-]*")`;
 const VERSION = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
 const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:${VERSION}\s*,\s*)?${ID}\s*,`);
 const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*${VERSION}\s*)?\}\s*$`);
 
 export interface LineListener {
   line(text: string): void;
-  /** A line was over the limit, and has been skipped. Its id is given if it stood first or last, as it usually does. */
+  /**
+   * A line is over the limit, and is skipped. Its id is given if it stands first or last, as it usually does. A line
+   * that is slow to end is reported without waiting for that, and once more if its end brings the id.
+   */
   oversized(id: RequestId | undefined): void;
 }
 
@@ -19,9 +25,12 @@ export class LineReader {
   readonly #decoder = new TextDecoder();
   readonly #maxBytes: number;
   readonly #listener: LineListener;
-  /** The pieces of the unfinished line. Once it is over the limit, only its two ends. */
+  /** The pieces of the unfinished line. Once it is over the limit, only its last bytes. */
   #pieces: Uint8Array[] = [];
   #bytes = 0;
+  /** Set while an oversized line is yet to be reported. */
+  #report: ReturnType<typeof setTimeout> | undefined;
+  #needsId = false;
 
   constructor(maxBytes: number, listener: LineListener) {
     this.#maxBytes = maxBytes;
@@ -45,17 +54,15 @@ export class LineReader {
 
   /** Ends the current line. Call it at the end of the input, where the last newline may be missing. */
   end(): void {
-    const pieces = this.#pieces;
+    const text = this.#decoder.decode(concat(this.#pieces));
     const oversized = this.#bytes > this.#maxBytes;
     this.#pieces = [];
     this.#bytes = 0;
-    if (oversized) {
-      const [head, tail] = pieces.map((piece) => this.#decoder.decode(piece));
-      const id = (ID_FIRST.exec(head ?? '') ?? ID_LAST.exec(tail ?? ''))?.[1];
-      this.#listener.oversized(id === undefined ? undefined : id.startsWith('"') ? id.slice(1, -1) : Number(id));
-      return;
+    if (!oversized) this.#emit(text);
+    else if (this.#needsId) {
+      const id = idIn(text, ID_LAST);
+      if (this.#report || id !== undefined) this.#oversized(id);
     }
-    this.#emit(this.#decoder.decode(concat(pieces)));
   }
 
   #emit(text: string): void {
@@ -63,17 +70,28 @@ export class LineReader {
   }
 
   #keep(piece: Uint8Array): void {
-    const wasOversized = this.#bytes > this.#maxBytes;
     this.#pieces.push(piece);
     this.#bytes += piece.length;
     if (this.#bytes <= this.#maxBytes) return;
-    const head = wasOversized ? this.#pieces.splice(0, 1) : undefined;
-    const rest = concat(this.#pieces);
-    this.#pieces = [
-      ...(head ?? [Uint8Array.from(rest.subarray(0, END_BYTES))]),
-      Uint8Array.from(rest.subarray(-END_BYTES)),
-    ];
+    const kept = concat(this.#pieces);
+    this.#pieces = [Uint8Array.from(kept.subarray(-END_BYTES))];
+    if (this.#bytes - piece.length > this.#maxBytes) return;
+    const id = idIn(this.#decoder.decode(kept.subarray(0, END_BYTES)), ID_FIRST);
+    this.#needsId = id === undefined;
+    if (this.#needsId) this.#report = unref(setTimeout(() => this.#oversized(undefined), END_WAIT_MS));
+    else this.#oversized(id);
   }
+
+  #oversized(id: RequestId | undefined): void {
+    clearTimeout(this.#report);
+    this.#report = undefined;
+    this.#listener.oversized(id);
+  }
+}
+
+function idIn(text: string, pattern: RegExp): RequestId | undefined {
+  const json = pattern.exec(text)?.[1];
+  return json && JSON.parse(json);
 }
 
 export function concat(pieces: readonly Uint8Array[]): Uint8Array {
