@@ -24,27 +24,16 @@ export class KnownTools {
   #tools = new Map<unknown, KnownTool>();
   /** Whether the tools were listed, and no change has been announced since. */
   current = false;
-  /** Unlike `current`, it is not set right by a server that refuses to list. */
-  #doubted = false;
 
   constructor(warn: (warning: Warning) => void, bound?: Bound) {
     this.#bound = bound;
     this.#warn = warn;
   }
 
-  get(name: unknown): KnownTool | undefined {
-    return this.#tools.get(name);
-  }
-
-  /** Marks the list as out of date. */
-  doubt(): void {
-    this.current = false;
-    this.#doubted = true;
-  }
-
-  /** A tool's hints, unless it may have changed since it was listed. */
-  hintsOf(name: unknown): Tool['annotations'] {
-    return this.#doubted ? undefined : this.get(name)?.tool.annotations;
+  /** Whether a tool's hints say that calling it twice is harmless. */
+  isRepeatable(name: unknown): boolean {
+    const hints = this.#tools.get(name)?.tool.annotations;
+    return hints?.readOnlyHint === true || hints?.idempotentHint === true;
   }
 
   /** Takes in a whole list, and returns the tools of it that can be used. */
@@ -60,13 +49,12 @@ export class KnownTools {
     }
     this.#tools = new Map(usable.map((known) => [known.tool.name, known]));
     this.current = true;
-    this.#doubted = false;
     return usable.map(({ tool }) => tool);
   }
 
   /** The `Mcp-Param-*` headers of a call, if its tool has any. */
   headersFor(params: Params): Record<string, string> | undefined {
-    const wanted = this.get(params.name)?.headers;
+    const wanted = this.#tools.get(params.name)?.headers;
     if (!wanted?.length) return undefined;
     return Object.fromEntries(
       wanted.flatMap((param) => {
@@ -78,7 +66,7 @@ export class KnownTools {
 
   /** What is wrong with a result, by the tool's output schema. An error result need not fit it. */
   async flawIn(name: string, { structuredContent, isError }: CallToolResult): Promise<string | undefined> {
-    const known = this.get(name);
+    const known = this.#tools.get(name);
     const schema = known?.tool.outputSchema;
     if (!known || !schema || isError || known.validate === null) return undefined;
     if (structuredContent === undefined) return 'it has no structuredContent';

@@ -7,17 +7,22 @@ import { sleepUnder } from './signals.ts';
 
 const MAX_REISSUES = 2;
 
-/** Sends a request again when its answer was lost on the way, but only if doing it twice is harmless. */
-export function reissueSafeCalls(tools: KnownTools): ClientMiddleware {
-  const isSafe = ({ method, params }: ClientCall): boolean => {
-    if (method !== 'tools/call') return METHODS.has(method) && method !== 'subscriptions/listen';
-    const hints = tools.hintsOf(params.name);
-    return hints?.readOnlyHint === true || hints?.idempotentHint === true;
-  };
+/**
+ * Sends a request again when its answer was lost on the way, but only if doing it twice is harmless. For a tool that
+ * takes the word of a list that is still fresh: `relist` resolves to whether it got one.
+ */
+export function reissueSafeCalls(tools: KnownTools, relist: (call: ClientCall) => Promise<boolean>): ClientMiddleware {
+  const isSafe = ({ method, params }: ClientCall): boolean =>
+    method === 'tools/call'
+      ? tools.isRepeatable(params.name)
+      : METHODS.has(method) && method !== 'subscriptions/listen';
 
   const reissue = async (call: ClientCall, next: () => Promise<Result>, lost: unknown): Promise<Result> => {
+    const { signal } = call.cancellation;
     for (let failures = 0; failures < MAX_REISSUES; failures++) {
-      await sleepUnder([call.cancellation.signal], backoffMs(failures));
+      await sleepUnder([signal], backoffMs(failures));
+      if (call.method === 'tools/call' && !(await relist(call).catch(() => false))) continue;
+      if (!isSafe(call)) break;
       try {
         return await next();
       } catch (error) {
@@ -26,6 +31,7 @@ export function reissueSafeCalls(tools: KnownTools): ClientMiddleware {
         if (!hasCode(error, 'OUTCOME_UNKNOWN', 'CONNECTION_FAILED')) throw error;
       }
     }
+    signal.throwIfAborted();
     throw lost;
   };
 

@@ -23,6 +23,8 @@ import { LightSignal, underSignals } from './signals.ts';
 import { timeouts } from './timeouts.ts';
 import { changeOf } from './watching.ts';
 
+const NO_LIST = ['HTTP_ERROR', 'INVALID_RESPONSE', 'TOO_LARGE', 'TIMEOUT'];
+
 export type SendOptions = CallOptions & Pick<ClientCall, 'operation'>;
 
 /** Turns methods and params into Calls, sends them through the middleware, and keeps what their results teach. */
@@ -40,7 +42,7 @@ export class Requester implements ConnectionListener {
   readonly #end = new AbortController();
   readonly #uncancelled = new LightSignal();
   #connection: Connection | undefined;
-  #learning: Promise<unknown> | undefined;
+  #learning: Promise<boolean> | undefined;
   #lastId = 0;
 
   constructor(options: ClientOptions & { readonly bound?: Bound | undefined }) {
@@ -54,8 +56,11 @@ export class Requester implements ConnectionListener {
     this.warn = warner(options);
     this.tools = new KnownTools(this.warn, options.bound);
     this.ended = this.#end.signal;
+    const reissue = reissueSafeCalls(this.tools, ({ cancellation: { signal }, timeoutMs }) =>
+      this.learnTools({ signal, timeoutMs }),
+    );
     this.handle = compose<ClientCall>(
-      [...(options.middleware ?? []), this.#toolHeaders, reissueSafeCalls(this.tools), timeouts(this.clock, options)],
+      [...(options.middleware ?? []), this.#toolHeaders, reissue, timeouts(this.clock, options)],
       (call) => this.#connection?.handle(call) ?? Promise.reject(clientClosed()),
     );
   }
@@ -132,34 +137,36 @@ export class Requester implements ConnectionListener {
     return this.tools.learn(await this.list('tool', options), this.#connection?.agreement.transport === 'http');
   }
 
-  /** Lists the tools once for all the calls that wait to know them. A server that will not list may still run them. */
-  async learnTools({ signal, timeoutMs }: CallOptions, refresh = false): Promise<void> {
+  /**
+   * Lists the tools once for all the calls that wait to know them. Resolves to false if the server will not list
+   * them, since it may still run them.
+   */
+  async learnTools({ signal, timeoutMs }: CallOptions, refresh = false): Promise<boolean> {
     signal?.throwIfAborted();
     this.#learning ??= this.listTools({ timeoutMs, refresh })
+      .then(() => true)
       .catch((error: unknown) => {
         if (hasCode(error, 'OUTCOME_UNKNOWN')) throw connectionFailed(error as Error);
-        if (
-          !(error instanceof ProtocolError || hasCode(error, 'HTTP_ERROR', 'INVALID_RESPONSE', 'TOO_LARGE', 'TIMEOUT'))
-        )
-          throw error;
+        if (!(error instanceof ProtocolError || hasCode(error, ...NO_LIST))) throw error;
         if (!isTransient(error)) this.tools.current = true;
+        return false;
       })
       .finally(() => {
         this.#learning = undefined;
       });
     const learning = this.#learning;
-    await underSignals([signal], () => learning);
+    return underSignals([signal], () => learning);
   }
 
   /** Drops all that is known of the server, which may be a new one. */
   forget(): void {
     this.cache.clear();
-    this.tools.doubt();
+    this.tools.current = false;
   }
 
   changed(change: Change): void {
     this.cache.invalidate(change);
-    if (change.type === 'tools') this.tools.doubt();
+    if (change.type === 'tools') this.tools.current = false;
   }
 
   notified(notification: Notification): void {

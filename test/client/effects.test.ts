@@ -39,17 +39,25 @@ describe('an error that only resembles a refusal', () => {
 });
 
 describe('a lost answer', () => {
-  it('is not asked for again on a hint that the server has since put in doubt', async () => {
+  const payOnly = (annotations, ttlMs) => ({ tools: [tool('pay', { annotations })], ttlMs });
+
+  it.each([
+    ['has run out, and is gone from the new list', 0, false, () => payOnly({}, 0), 1],
+    ['has run out, and cannot be listed again', 0, false, ({ fail }) => fail(-32603), 1],
+    ['has run out, and is in the new list too', 0, false, () => payOnly({ readOnlyHint: true }, 0), 3],
+    ['is still fresh', 60_000, false, () => payOnly({}, 0), 3],
+    ['the server has since taken back', 60_000, true, () => payOnly({}, 0), 1],
+  ])('is asked for again only on a current hint: one that %s', async (_, ttlMs, announces, later, calls) => {
     const mock = await modernServer({
-      'tools/list': () => ({ tools: [tool('pay', { annotations: { readOnlyHint: true } })] }),
-      async 'tools/call'({ event, reply }) {
-        await event({ method: 'notifications/tools/list_changed' });
+      'tools/list': (list) => (mock.named('tools/call').length ? later(list) : payOnly({ readOnlyHint: true }, ttlMs)),
+      async 'tools/call'({ event, raw, reply }) {
+        await (announces ? event({ method: 'notifications/tools/list_changed' }) : raw(':\n\n'));
         reply.end();
       },
     });
     const client = await connected(mock.url);
     await expect(client.callTool('pay')).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN' });
-    expect(mock.named('tools/call')).toHaveLength(1);
+    expect(mock.named('tools/call')).toHaveLength(calls);
   });
 
   it.each([
