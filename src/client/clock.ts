@@ -37,19 +37,17 @@ export class Clock {
     return () => clearTimeout(timer);
   }
 
+  /** Calls `ring` after `ms` on this clock. Returns the way to call it off. */
+  after(ms: number, ring: () => void): () => void {
+    const due = this.now() + ms;
+    return this.alarm(() => due, ring);
+  }
+
   /** Waits for `work`, but no longer than `ms` on this clock. Resolves to whether it settled in time. */
   within(ms: number, work: Promise<unknown>): Promise<boolean> {
     return new Promise((resolve) => {
-      const due = this.now() + ms;
-      const callOff = this.alarm(
-        () => due,
-        () => resolve(false),
-      );
-      const settled = (): void => {
-        callOff();
-        resolve(true);
-      };
-      work.then(settled, settled);
+      const callOff = this.after(ms, () => resolve(false));
+      void Promise.allSettled([work.finally(callOff)]).then(() => resolve(true));
     });
   }
 }

@@ -4,7 +4,7 @@ import type { Params, Result } from '../protocol/json-rpc.ts';
 import { answerAll } from './answers.ts';
 import type { ClientOptions } from './api.ts';
 import { parkedCallOf } from './connection.ts';
-import { sleepUnder, underSignals } from './signals.ts';
+import { type Signals, sleepUnder, underSignals } from './signals.ts';
 
 const DEFAULT_MAX_ROUNDS = 50;
 /** A round without questions means "not yet". The pause grows by this much each time. */
@@ -15,7 +15,7 @@ export async function followRounds(
   first: Result,
   send: (retry: Params) => Promise<Result>,
   options: ClientOptions,
-  signals: readonly (AbortSignal | undefined)[],
+  signals: Signals,
 ): Promise<Result> {
   let result = first;
   for (let round = 0; isInputRequired(result); round++) {
@@ -43,7 +43,7 @@ async function retryOf(
   result: InputRequiredResult,
   round: number,
   options: ClientOptions,
-  signals: readonly (AbortSignal | undefined)[],
+  signals: Signals,
 ): Promise<Params> {
   const { inputRequests, requestState } = result;
   if (!inputRequests || Object.keys(inputRequests).length === 0) {

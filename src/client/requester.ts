@@ -36,10 +36,9 @@ export class Requester implements ConnectionListener {
   readonly tools: KnownTools;
   readonly warn: (warning: Warning) => void;
   /** Aborts when the connection has ended, for whatever reason. */
-  readonly ended: AbortSignal;
+  readonly ended = new LightSignal();
   /** One round: middleware, tool headers, safe reissues and timeouts, but no answering, paging or caching. */
   readonly handle: Handler<ClientCall>;
-  readonly #end = new AbortController();
   readonly #uncancelled = new LightSignal();
   #connection: Connection | undefined;
   #learning: Promise<boolean> | undefined;
@@ -55,7 +54,6 @@ export class Requester implements ConnectionListener {
     };
     this.warn = warner(options);
     this.tools = new KnownTools(this.warn, options.bound);
-    this.ended = this.#end.signal;
     const reissue = reissueSafeCalls(this.tools, ({ cancellation: { signal }, timeoutMs }) =>
       this.learnTools({ signal, timeoutMs }),
     );
@@ -72,7 +70,7 @@ export class Requester implements ConnectionListener {
   }
 
   end(reason: Error = clientClosed()): void {
-    this.#end.abort(reason);
+    this.ended.abort(reason);
     this.cache.clear();
   }
 

@@ -3,6 +3,10 @@ import { sleep } from '../protocol/timers.ts';
 
 /** What can be followed and asked like an AbortSignal. */
 export type Abortable = AbortSignal | LightSignal;
+export type Signals = readonly (Abortable | undefined)[];
+
+/** Made once, since a stack trace costs more than the rest of an abort. */
+const ABORTED = new DOMException('This operation was aborted', 'AbortError');
 
 /** An AbortController and its signal in one, at a fraction of the cost. The real signal is made only if it is read. */
 export class LightSignal {
@@ -17,7 +21,7 @@ export class LightSignal {
     return this.#controller.signal;
   }
 
-  abort(reason: unknown): void {
+  abort(reason: unknown = ABORTED): void {
     if (this.aborted) return;
     this.aborted = true;
     this.reason = reason;
@@ -51,6 +55,14 @@ export function onAbort(signal: Abortable | undefined, follower: () => void): ()
   return () => all.delete(follower);
 }
 
+/** Aborts `joined` as soon as one of `signals` aborts, for the same reason. Returns the way to part them again. */
+export function abortWith(joined: Pick<AbortController, 'abort'>, signals: Signals): () => void {
+  const releases = signals.map((signal) => onAbort(signal, () => joined.abort(signal?.reason)));
+  return () => {
+    for (const release of releases) release();
+  };
+}
+
 function follow(signal: AbortSignal): Set<() => void> {
   const all = new Set<() => void>();
   followers.set(signal, all);
@@ -64,12 +76,9 @@ function follow(signal: AbortSignal): Set<() => void> {
  * Runs `work` with a signal that aborts when any of `signals` does, and rejects at that moment even if `work` takes
  * no notice.
  */
-export async function underSignals<T>(
-  signals: readonly (AbortSignal | undefined)[],
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
+export async function underSignals<T>(signals: Signals, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const joined = new AbortController();
-  const releases = signals.map((signal) => onAbort(signal, () => joined.abort(signal?.reason)));
+  const release = abortWith(joined, signals);
   try {
     return await new Promise<T>((resolve, reject) => {
       joined.signal.throwIfAborted();
@@ -77,11 +86,11 @@ export async function underSignals<T>(
       work(joined.signal).then(resolve, reject);
     });
   } finally {
-    for (const release of releases) release();
+    release();
   }
 }
 
 /** Resolves after `ms`, or rejects as soon as one of the signals aborts. */
-export function sleepUnder(signals: readonly (AbortSignal | undefined)[], ms: number): Promise<void> {
+export function sleepUnder(signals: Signals, ms: number): Promise<void> {
   return underSignals(signals, (signal) => sleep(ms, signal));
 }

@@ -5,7 +5,7 @@ import type { Notification } from '../protocol/json-rpc.ts';
 import { sleep } from '../protocol/timers.ts';
 import type { Change, Warning, Watch } from './api.ts';
 import { backoffMs } from './failures.ts';
-import { onAbort } from './signals.ts';
+import { abortWith, type Signals } from './signals.ts';
 
 /** A listen that lasted this long was healthy, so the backoff starts afresh. */
 const STEADY_MS = 10_000;
@@ -39,9 +39,9 @@ export function changesIn(filter: SubscriptionFilter): Change[] {
 }
 
 /** Listens until one of `signals` aborts. Only a failure of the first attempt is thrown: after that it keeps trying. */
-export function startWatch(watcher: Watcher, signals: readonly (AbortSignal | undefined)[]): Promise<Watch> {
+export function startWatch(watcher: Watcher, signals: Signals): Promise<Watch> {
   const stop = new AbortController();
-  const releases = signals.map((signal) => onAbort(signal, () => stop.abort(signal?.reason)));
+  const release = abortWith(stop, signals);
   let accepted: SubscriptionFilter | undefined;
 
   return new Promise((resolve, reject) => {
@@ -80,12 +80,7 @@ export function startWatch(watcher: Watcher, signals: readonly (AbortSignal | un
       get accepted() {
         return accepted ?? {};
       },
-      closed: Promise.resolve()
-        .then(run)
-        .catch(reject)
-        .finally(() => {
-          for (const release of releases) release();
-        }),
+      closed: Promise.resolve().then(run).catch(reject).finally(release),
       close,
       [Symbol.asyncDispose]: close,
     };

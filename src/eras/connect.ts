@@ -12,7 +12,8 @@ export type PortableTarget = string | URL | Server;
  * const result = await client.callTool('check_stock', { sku: 'TENT-2P' });
  */
 export async function connect(target: PortableTarget, options: ConnectOptions = {}): Promise<Client> {
-  // Loaded here, so that a program that only serves never pays for the client.
-  const { openPortableTarget } = await import('./open-portable-target.ts');
-  return openPortableTarget(target, options);
+  // Loaded here, so that a program that only serves never pays for the client, nor a page for the server.
+  if (typeof target === 'string' || target instanceof URL)
+    return (await import('./open-client.ts')).openHttpClient(target, options);
+  return (await import('./open-server-client.ts')).openServerClient(target, options);
 }

@@ -2,7 +2,7 @@
 import type { Clock } from '../client/clock.ts';
 import type { Connection, ConnectionListener } from '../client/connection.ts';
 import { hasCode, statusOf } from '../client/failures.ts';
-import { onAbort } from '../client/signals.ts';
+import { abortWith } from '../client/signals.ts';
 import { initialize } from '../legacy/client/legacy-connection.ts';
 import { SessionChannel } from '../legacy/client/session-channel.ts';
 import { SseChannel } from '../legacy/client/sse-channel.ts';
@@ -23,6 +23,15 @@ import { described, modernConnection } from '../transport/modern-connection.ts';
 const PROBE_MS = { http: 10_000, other: 3000 };
 /** A server that reads both greetings at once may answer them in either order. */
 const STRAGGLER_MS = 200;
+/** No old server refuses an unknown method with these. */
+const MODERN_CODES: readonly number[] = [
+  ErrorCode.HeaderMismatch,
+  ErrorCode.MissingRequiredClientCapability,
+  ErrorCode.Unauthorized,
+  ErrorCode.Forbidden,
+  ErrorCode.RateLimited,
+  ErrorCode.Unavailable,
+];
 
 export interface Negotiation {
   readonly client: ClientDescription;
@@ -38,7 +47,7 @@ export interface Negotiation {
 export async function negotiateLines(open: () => Channel, negotiation: Negotiation): Promise<Connection> {
   const channel = open();
   try {
-    return await negotiate(channel, () => greet(channel, negotiation), negotiation);
+    return await negotiate(channel, () => initialize(channel, negotiation), negotiation);
   } catch (error) {
     const died = !channel.isOpen && hasCode(await channel.closed, 'CLOSED');
     await channel.close();
@@ -80,7 +89,7 @@ async function negotiate(
   const modern = (discovered: Result): Connection => modernConnection(channel, discovered, listener);
   const probeMs = Math.min(PROBE_MS[channel.transport === 'http' ? 'http' : 'other'], negotiation.timeoutMs / 2);
   const probing = new AbortController();
-  const release = onAbort(negotiation.signal, () => probing.abort(negotiation.signal.reason));
+  const release = abortWith(probing, [negotiation.signal]);
   const probe = (): Promise<Result | undefined> => discover(channel, negotiation.client, probing.signal);
 
   try {
@@ -168,12 +177,8 @@ async function discover(
   throw unsupported(`The server speaks only ${quote(supported.join(', '))}. Use a newer client.`);
 }
 
-function greet(channel: Channel, { client, listener, pinned, signal }: Negotiation): Promise<Connection> {
-  return initialize(channel, { client, listener, signal, pinned: isLegacyRevision(pinned) ? pinned : undefined });
-}
-
 function greetOrClose(channel: Channel, negotiation: Negotiation): Promise<Connection> {
-  return greet(channel, negotiation).catch(async (error: unknown) => {
+  return initialize(channel, negotiation).catch(async (error: unknown) => {
     await channel.close();
     throw error;
   });
@@ -186,19 +191,7 @@ function greetOrClose(channel: Channel, negotiation: Negotiation): Promise<Conne
 function suggestsOldServer(error: unknown): boolean {
   const status = statusOf(error) ?? 0;
   if ([401, 402, 403, 407, 429].includes(status) || status > 500) return false;
-  if (error instanceof ProtocolError) {
-    const { HeaderMismatch, MissingRequiredClientCapability, Unauthorized, Forbidden, RateLimited, Unavailable } =
-      ErrorCode;
-    return !hasCode(
-      error,
-      HeaderMismatch,
-      MissingRequiredClientCapability,
-      Unauthorized,
-      Forbidden,
-      RateLimited,
-      Unavailable,
-    );
-  }
+  if (error instanceof ProtocolError) return !MODERN_CODES.includes(error.code);
   return hasCode(error, 'HTTP_ERROR', 'INVALID_RESPONSE', 'OUTCOME_UNKNOWN');
 }
 

@@ -2,7 +2,7 @@ import { ConnectedClient } from '../client/client.ts';
 import type { Connection } from '../client/connection.ts';
 import { checkLimit, connectionFailed, hasCode, SESSION_LOST } from '../client/failures.ts';
 import { Requester } from '../client/requester.ts';
-import { onAbort } from '../client/signals.ts';
+import { abortWith } from '../client/signals.ts';
 import { DEFAULT_TIMEOUT_MS } from '../client/timeouts.ts';
 import { ErrorCode, messageOf, TielineError } from '../protocol/errors.ts';
 import { isLogLevel, LOG_LEVELS } from '../protocol/features.ts';
@@ -82,33 +82,21 @@ export async function openLineClient(
 
 async function handshake(
   requester: Requester,
-  { timeoutMs = DEFAULT_TIMEOUT_MS, protocolVersion }: ConnectOptions,
+  { timeoutMs = DEFAULT_TIMEOUT_MS, protocolVersion: pinned }: ConnectOptions,
   signal: AbortSignal | undefined,
   negotiate: (negotiation: Negotiation) => Promise<Connection>,
 ): Promise<Connection> {
   signal?.throwIfAborted();
-  const { clock, description } = requester;
+  const { clock, description: client } = requester;
   const giveUp = new AbortController();
-  const release = onAbort(signal, () => giveUp.abort(signal?.reason));
-  const due = clock.now() + timeoutMs;
+  const release = abortWith(giveUp, [signal]);
   const message = `The server did not introduce itself within ${timeoutMs} ms. Check that it is an MCP server, or raise \`timeoutMs\`.`;
-  const callOff = clock.alarm(
-    () => due,
-    () => giveUp.abort(new TielineError('TIMEOUT', message)),
-  );
+  const callOff = clock.after(timeoutMs, () => giveUp.abort(new TielineError('TIMEOUT', message)));
   try {
-    const pinned = protocolVersion;
-    return await negotiate({
-      client: description,
-      listener: requester,
-      clock,
-      pinned,
-      timeoutMs,
-      signal: giveUp.signal,
-    });
+    return await negotiate({ client, listener: requester, clock, pinned, timeoutMs, signal: giveUp.signal });
   } catch (error) {
     if (hasCode(error, ErrorCode.UnsupportedProtocolVersion)) {
-      const refused = protocolVersion ? `${protocolVersion}, to which this client is pinned` : 'the revisions offered';
+      const refused = pinned ? `${pinned}, to which this client is pinned` : 'the revisions offered';
       const said = quote(messageOf(error));
       throw new TielineError('UNSUPPORTED_REVISION', `The server does not speak ${refused}: ${said}`, { cause: error });
     }

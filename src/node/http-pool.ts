@@ -1,5 +1,6 @@
-import type { ClientRequest, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
+import { onAbort } from '../client/signals.ts';
 import type { HttpPool } from '../eras/open-client.ts';
 import type { HttpCaller, IncomingResponse } from '../transport/http-caller.ts';
 
@@ -22,41 +23,34 @@ export async function httpPool(secure: boolean): Promise<HttpPool> {
     for (const socket of Object.values(agent.freeSockets).flat()) if (socket?.readableEnded) socket.destroy();
   };
 
-  const caller: HttpCaller = ({ url, method, headers, body }) => {
-    let outgoing: ClientRequest | undefined;
-    let aborted = false;
-    const send = (): Promise<IncomingResponse> =>
-      new Promise((resolve, reject) => {
-        if (aborted) throw new Error('aborted');
-        outgoing = request({
-          agent,
-          method,
-          headers: { 'user-agent': 'tieline', ...headers },
-          host: url.hostname.replace(/^\[|\]$/g, ''),
-          port: url.port,
-          path: url.pathname + url.search,
-        });
-        outgoing.on('response', (incoming) => {
-          heardAt = performance.now();
-          resolve(responseOf(incoming));
-        });
-        outgoing.on('error', reject).end(body);
+  const caller: HttpCaller = async ({ url, method, headers, body, signal }) => {
+    if (performance.now() - heardAt >= BUSY_MS) await dropClosedSockets();
+    signal.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const outgoing = request({
+        agent,
+        method,
+        headers: { 'user-agent': 'tieline', ...headers },
+        host: url.hostname.replace(/^\[|\]$/g, ''),
+        port: url.port,
+        path: url.pathname + url.search,
       });
-    return {
-      response: performance.now() - heardAt < BUSY_MS ? send() : dropClosedSockets().then(send),
-      abort() {
-        aborted = true;
-        outgoing?.destroy();
-      },
-    };
+      const drop = (): void => void outgoing.destroy();
+      outgoing.on('response', (incoming) => {
+        heardAt = performance.now();
+        resolve(responseOf(incoming, drop));
+      });
+      outgoing.on('close', onAbort(signal, drop)).on('error', reject).end(body);
+    });
   };
   return { caller, close: () => agent.destroy() };
 }
 
-function responseOf(incoming: IncomingMessage): IncomingResponse {
+function responseOf(incoming: IncomingMessage, drop: () => void): IncomingResponse {
   return {
     status: incoming.statusCode ?? 0,
     header: (name) => incoming.headers[name]?.toString(),
+    drop,
     read: (onChunk) =>
       new Promise((resolve, reject) => {
         if (incoming.destroyed) throw new Error('aborted');
@@ -65,7 +59,7 @@ function responseOf(incoming: IncomingMessage): IncomingResponse {
             onChunk(chunk);
           } catch (error) {
             reject(error);
-            incoming.destroy();
+            drop();
           }
         });
         incoming.on('end', resolve);

@@ -3,9 +3,10 @@ import type { ConnectedClient } from '../client/client.ts';
 import { hasCode } from '../client/failures.ts';
 import type { Command, ConnectOptions } from '../eras/connect-options.ts';
 import { type OpenOptions, openHttpClient, openLineClient } from '../eras/open-client.ts';
-import { openPortableTarget } from '../eras/open-portable-target.ts';
+import { openServerClient } from '../eras/open-server-client.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray } from '../protocol/json.ts';
+import type { Server } from '../server/server.ts';
 import type { ChannelOptions } from '../transport/channel.ts';
 import { LineChannel, type LinePeerListener } from '../transport/line-channel.ts';
 import type { Child } from './child.ts';
@@ -16,10 +17,10 @@ import { timeBound } from './time-bound.ts';
 /** `connect`, for those in this package who also need the client's Handler. */
 export async function openTarget(target: ConnectTarget, given: OpenOptions = {}): Promise<ConnectedClient> {
   const options: OpenOptions = { ...given, bound: timeBound };
+  if (typeof target === 'string' || target instanceof URL)
+    return openHttpClient(target, options, options.fetch ? undefined : await httpPool(/^\s*https:/i.test(`${target}`)));
   if (isObject(target) && 'command' in target) return openCommand(target as unknown as Command, options);
-  if ((typeof target === 'string' || target instanceof URL) && !options.fetch)
-    return openHttpClient(target, options, await httpPool(/^\s*https:/i.test(`${target}`)));
-  return openPortableTarget(target as Exclude<ConnectTarget, Command>, options);
+  return openServerClient(target as Server, options);
 }
 
 async function openCommand(target: Command, options: ConnectOptions): Promise<ConnectedClient> {

@@ -2,7 +2,7 @@ import type { Warning } from '../client/api.ts';
 import { tell } from '../client/callbacks.ts';
 import type { ClientCall, Transport } from '../client/connection.ts';
 import { clientClosed, invalidResponse, outcomeUnknown } from '../client/failures.ts';
-import { type Abortable, onAbort } from '../client/signals.ts';
+import { type Abortable, LightSignal, onAbort } from '../client/signals.ts';
 import { messageOf, ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isObject, quote } from '../protocol/json.ts';
 import {
@@ -72,17 +72,18 @@ export abstract class Channel {
   /** Hears the messages that belong to no request, or to one that cannot be told. */
   listener: (message: Inbound) => void = () => {};
   protected readonly options: ChannelOptions;
+  /** Aborts, with the reason to give, when nothing more can be sent. */
+  protected readonly ended = new LightSignal();
+  /** False where dropping a request's response is what cancels it. */
+  protected readonly announcesCancelling: boolean = true;
   readonly #pending = new Map<RequestId | undefined, Pending>();
   #lastId = 0;
   #lingersUntil = 0;
-  #refusal: Error | undefined;
-  #markClosed!: (reason: Error | undefined) => void;
+  #fault: Error | undefined;
 
   constructor(options: ChannelOptions) {
     this.options = options;
-    this.closed = new Promise((resolve) => {
-      this.#markClosed = resolve;
-    });
+    this.closed = new Promise((resolve) => onAbort(this.ended, () => resolve(this.#fault)));
   }
 
   /** Puts a message on the wire. A rejection fails the request, if it is one. */
@@ -91,12 +92,12 @@ export abstract class Channel {
   abstract close(): Promise<void>;
 
   get isOpen(): boolean {
-    return this.#refusal === undefined;
+    return !this.ended.aborted;
   }
 
   /** Throws the reason, if nothing more can be sent. */
   checkOpen(): void {
-    if (this.#refusal) throw this.#refusal;
+    this.ended.throwIfAborted();
   }
 
   request(method: string, params: Params, exchange: Exchange): Promise<Result> {
@@ -125,18 +126,6 @@ export abstract class Channel {
     await this.transmit(text, message);
   }
 
-  /** Tells the server that nobody waits for this request any more. */
-  protected cancelled(pending: Pending): void {
-    this.announceCancelled(pending);
-  }
-
-  protected announceCancelled({ id, method, exchange }: Pending): void {
-    // A server that has not been greeted yet may take any further message amiss.
-    if (method === 'initialize' || method === 'server/discover') return;
-    const params = { requestId: id, reason: messageOf(exchange.signal?.reason) };
-    this.send({ jsonrpc: '2.0', method: 'notifications/cancelled', params }).catch(() => {});
-  }
-
   /** Takes in the text of a message or a batch. `owner` is the request on whose own stream it came. */
   protected receive(text: string, owner?: Pending): void {
     let value: unknown;
@@ -161,7 +150,7 @@ export abstract class Channel {
   /** Fails the request whose answer was over the limit. If that cannot be told, any of them may be waiting in vain. */
   protected oversized(id: RequestId | undefined): void {
     const error = messageTooLarge(this.options.maxMessageBytes);
-    for (const pending of id === undefined ? [...this.#pending.values()] : [this.#pending.get(id)])
+    for (const pending of id === undefined ? this.#pending.values() : [this.#pending.get(id)])
       this.fail(pending, error);
   }
 
@@ -174,8 +163,8 @@ export abstract class Channel {
 
   /** Refuses further requests, but lets those in flight find their own end. */
   protected refuse(reason?: Error): void {
-    this.#refusal ??= reason ?? clientClosed();
-    this.#markClosed(reason);
+    this.#fault = reason;
+    this.ended.abort(reason ?? clientClosed());
   }
 
   #accept(value: unknown, text: string, owner: Pending | undefined): void {
@@ -238,9 +227,13 @@ export abstract class Channel {
 
   #cancel(pending: Pending): void {
     if (!this.isPending(pending)) return;
+    const { id, method, exchange } = pending;
     if (isRun(pending) && !this.options.soleCaller) this.#lingersUntil = performance.now() + LINGER_MS;
-    this.fail(pending, pending.exchange.signal?.reason);
-    this.cancelled(pending);
+    this.fail(pending, exchange.signal?.reason);
+    // A server that has not been greeted yet may take any further message amiss.
+    if (!this.announcesCancelling || method === 'initialize' || method === 'server/discover') return;
+    const params = { requestId: id, reason: messageOf(exchange.signal?.reason) };
+    this.send({ jsonrpc: '2.0', method: 'notifications/cancelled', params }).catch(() => {});
   }
 
   #settle(pending: Pending, answered: boolean): boolean {

@@ -1,7 +1,8 @@
 import type { ResponseHead } from '../client/connection.ts';
+import type { LightSignal } from '../client/signals.ts';
 
-/** The little that the client needs of an HTTP library. It follows no redirect. */
-export type HttpCaller = (request: OutgoingRequest) => HttpFlight;
+/** The little that the client needs of an HTTP library. It follows no redirect, and rejects with the library's error. */
+export type HttpCaller = (request: OutgoingRequest) => Promise<IncomingResponse>;
 
 export interface OutgoingRequest {
   readonly url: URL;
@@ -9,17 +10,13 @@ export interface OutgoingRequest {
   /** By lower-case name. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string | undefined;
-}
-
-/** A request under way. */
-export interface HttpFlight {
-  /** Rejects with the library's own error. */
-  readonly response: Promise<IncomingResponse>;
   /** Drops the connection. Whatever waits for the response or its body rejects. */
-  abort(): void;
+  readonly signal: LightSignal;
 }
 
 export interface IncomingResponse extends ResponseHead {
-  /** Gives the body piece by piece. It rejects if the body breaks off or `onChunk` throws. Call it once. */
+  /** Gives the body piece by piece. If the body breaks off or `onChunk` throws, it drops the response and rejects. */
   read(onChunk: (chunk: Uint8Array) => void): Promise<void>;
+  /** Gives up the rest of the body. */
+  drop(): void;
 }

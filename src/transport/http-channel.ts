@@ -1,5 +1,6 @@
 import type { Transport } from '../client/connection.ts';
 import { hasCode, invalidResponse, outcomeUnknown, statusOf } from '../client/failures.ts';
+import { LightSignal } from '../client/signals.ts';
 import { messageOf } from '../protocol/errors.ts';
 import { encodeHeaderValue } from '../protocol/headers.ts';
 import { quote } from '../protocol/json.ts';
@@ -9,7 +10,7 @@ import { METHODS } from '../protocol/methods.ts';
 import { unref } from '../protocol/timers.ts';
 import { Channel, type ChannelOptions, type Pending } from './channel.ts';
 import type { IncomingResponse } from './http-caller.ts';
-import { Attempt, checkedHeaders, type HttpTarget } from './http-target.ts';
+import { checkedHeaders, type HttpTarget } from './http-target.ts';
 import { isEventStream, readEvents, readText, refusalOf, type StreamPosition } from './response-body.ts';
 
 /** How long a stream may stay open after its answer. One that ends in time leaves its socket for the next request. */
@@ -18,6 +19,7 @@ const DRAIN_MS = 1000;
 /** Streamable HTTP: each message is a POST, and what belongs to a request comes back in its response. */
 export class HttpChannel extends Channel {
   readonly transport: Transport = 'http';
+  protected override readonly announcesCancelling: boolean = false;
   protected readonly target: HttpTarget;
   protected postUrl: URL;
 
@@ -32,7 +34,7 @@ export class HttpChannel extends Channel {
   }
 
   protected transmit(text: string, message: Message, pending?: Pending): Promise<void> {
-    const attempt = new Attempt();
+    const attempt = new LightSignal();
     if (pending) pending.onSettled = (answered) => answered || attempt.abort();
     return this.target.track(attempt, async () => {
       const { headers: extra, onResponse } = pending?.exchange ?? {};
@@ -46,7 +48,7 @@ export class HttpChannel extends Channel {
       onResponse?.({ status: response.status, header: response.header });
       if (response.status >= 300) throw await this.refused(response, pending);
       if (pending) await this.collect(response, pending, attempt);
-      else await this.discard(response, attempt);
+      else await this.discard(response);
     });
   }
 
@@ -59,9 +61,6 @@ export class HttpChannel extends Channel {
     return headers;
   }
 
-  /** Dropping the response has said it already. */
-  protected override cancelled(_pending: Pending): void {}
-
   protected async refused(response: IncomingResponse, pending?: Pending): Promise<Error> {
     const error = await refusalOf(response, this.target.label, (body) => {
       this.trace('received', body as never);
@@ -73,7 +72,7 @@ export class HttpChannel extends Channel {
   }
 
   /** Reads the response to a request, and throws unless the answer was in it. */
-  protected async collect(response: IncomingResponse, pending: Pending, attempt: Attempt): Promise<void> {
+  protected async collect(response: IncomingResponse, pending: Pending, attempt: LightSignal): Promise<void> {
     if (isEventStream(response)) return this.follow(response, pending, attempt);
     const text = await readText(response, this.options.maxMessageBytes).catch((error: unknown) => {
       throw this.broken(error);
@@ -86,28 +85,22 @@ export class HttpChannel extends Channel {
     );
   }
 
-  protected async follow(response: IncomingResponse, pending: Pending, attempt: Attempt): Promise<void> {
-    const failure = await this.readStream(response, {}, attempt, pending);
+  protected async follow(response: IncomingResponse, pending: Pending, _attempt: LightSignal): Promise<void> {
+    const failure = await this.readStream(response, {}, pending);
     if (this.isPending(pending)) throw this.broken(failure);
   }
 
   /** Takes in the messages of an event stream until it ends. Resolves to what broke it, if anything did. */
-  protected async readStream(
-    response: IncomingResponse,
-    position: StreamPosition,
-    attempt: Attempt,
-    owner?: Pending,
-  ): Promise<unknown> {
+  protected async readStream(response: IncomingResponse, position: StreamPosition, owner?: Pending): Promise<unknown> {
     let draining: ReturnType<typeof setTimeout> | undefined;
     try {
       await readEvents(response, this.options.maxMessageBytes, position, ({ event = 'message', data }) => {
         if (event === 'endpoint' && owner) throw invalidResponse(`${this.target.label} is not Streamable HTTP.`);
         if (event === 'message') this.receive(data, owner);
-        if (owner && !this.isPending(owner)) draining ??= unref(setTimeout(() => attempt.abort(), DRAIN_MS));
+        if (owner && !this.isPending(owner)) draining ??= unref(setTimeout(response.drop, DRAIN_MS));
       });
       return undefined;
     } catch (error) {
-      attempt.flight?.abort();
       if (owner && hasCode(error, 'TOO_LARGE', 'INVALID_RESPONSE')) throw error;
       return error;
     } finally {
@@ -115,8 +108,8 @@ export class HttpChannel extends Channel {
     }
   }
 
-  protected async discard(response: IncomingResponse, attempt: Attempt): Promise<void> {
-    const draining = unref(setTimeout(() => attempt.abort(), DRAIN_MS));
+  protected async discard(response: IncomingResponse): Promise<void> {
+    const draining = unref(setTimeout(response.drop, DRAIN_MS));
     await response.read(() => {}).catch(() => {});
     clearTimeout(draining);
   }

@@ -1,11 +1,11 @@
 import type { Clock } from '../client/clock.ts';
 import { clientClosed, outcomeUnknown } from '../client/failures.ts';
-import { underSignals } from '../client/signals.ts';
+import { LightSignal, onAbort, underSignals } from '../client/signals.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { HEADER_NAME } from '../protocol/headers.ts';
 import { quote } from '../protocol/json.ts';
 import type { ClientAuth } from './client-auth.ts';
-import type { HttpCaller, HttpFlight, IncomingResponse } from './http-caller.ts';
+import type { HttpCaller, IncomingResponse } from './http-caller.ts';
 
 const MAX_REDIRECTS = 5;
 const MAX_CHALLENGES = 8;
@@ -23,17 +23,6 @@ export interface HttpTargetOptions {
   readonly auth?: ClientAuth | undefined;
 }
 
-/** The way to drop a request in whatever stage it is. Unlike an AbortController it costs nothing until it is needed. */
-export class Attempt {
-  aborted = false;
-  flight: Pick<HttpFlight, 'abort'> | undefined;
-
-  abort(): void {
-    this.aborted = true;
-    this.flight?.abort();
-  }
-}
-
 /** A server's URL with its credentials. Whatever is sent through it stays within that URL's origin. */
 export class HttpTarget {
   readonly url: URL;
@@ -41,8 +30,7 @@ export class HttpTarget {
   readonly label: string;
   readonly #options: HttpTargetOptions;
   readonly #headers: Record<string, string>;
-  readonly #attempts = new Set<Attempt>();
-  #closed = false;
+  readonly #closed = new LightSignal();
 
   constructor(address: string | URL, options: HttpTargetOptions) {
     const url = webUrl(address);
@@ -61,23 +49,23 @@ export class HttpTarget {
     };
   }
 
-  /** Runs `work` with an Attempt that `close()` aborts. */
-  async track<T>(attempt: Attempt, work: () => Promise<T>): Promise<T> {
-    if (this.#closed) throw clientClosed();
-    this.#attempts.add(attempt);
+  /** Runs `work`, and aborts `attempt` if that fails or the target is closed meanwhile. */
+  async track<T>(attempt: LightSignal, work: () => Promise<T>): Promise<T> {
+    this.#closed.throwIfAborted();
+    const release = onAbort(this.#closed, () => attempt.abort(this.#closed.reason));
     try {
       return await work();
     } catch (error) {
       attempt.abort();
       throw error;
     } finally {
-      this.#attempts.delete(attempt);
+      release();
     }
   }
 
-  /** Sends a request, signing in and following redirects as needed. The caller reads the response or aborts it. */
+  /** Sends a request, signing in and following redirects as needed. The caller reads the response or drops it. */
   async send(
-    attempt: Attempt,
+    attempt: LightSignal,
     method: string,
     own: Readonly<Record<string, string>>,
     body?: string,
@@ -89,15 +77,13 @@ export class HttpTarget {
       const credentials = auth && checkedHeaders(await clock.pause(() => auth.headers({ server, url, method })));
       const headers = { ...this.#headers, ...credentials, ...own };
       if (attempt.aborted) throw clientClosed();
-      const flight = caller({ url, method, headers, body });
-      attempt.flight = flight;
-      const response = await flight.response.catch((error: unknown) => {
+      const response = await caller({ url, method, headers, body, signal: attempt }).catch((error: unknown) => {
         throw this.#failure(error);
       });
       const { status, header } = response;
 
       if (isRedirect(status, method)) {
-        flight.abort();
+        response.drop();
         url = this.#redirected(url, header('location'), ++redirects);
         continue;
       }
@@ -105,8 +91,9 @@ export class HttpTarget {
       if (!auth || (status !== 401 && status !== 403) || method === 'DELETE' || ++challenges > MAX_CHALLENGES)
         return response;
       const challenge = { server, url, method, status, header, sent: headers, attempt: challenges };
-      if (!(await this.#ask(attempt, (signal) => auth.challenged({ ...challenge, signal })))) return response;
-      flight.abort();
+      const signIn = (signal: AbortSignal): Promise<boolean> => auth.challenged({ ...challenge, signal });
+      if (!(await clock.pause(() => underSignals([attempt], signIn)))) return response;
+      response.drop();
     }
   }
 
@@ -121,20 +108,7 @@ export class HttpTarget {
   }
 
   close(): void {
-    this.#closed = true;
-    for (const attempt of this.#attempts) attempt.abort();
-  }
-
-  #ask<T>(attempt: Attempt, question: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const { flight } = attempt;
-    const controller = new AbortController();
-    attempt.flight = {
-      abort() {
-        controller.abort(clientClosed());
-        flight?.abort();
-      },
-    };
-    return this.#options.clock.pause(() => underSignals([controller.signal], question));
+    this.#closed.abort(clientClosed());
   }
 
   #redirected(from: URL, location: string | undefined, count: number): URL {

@@ -7,7 +7,7 @@ import { type InputRequest, missingCapability } from '../../protocol/input.ts';
 import { isObject, omit, quote } from '../../protocol/json.ts';
 import { errorResponse, type Params, type RequestId, type Result } from '../../protocol/json-rpc.ts';
 import { type ClientDescription, Meta } from '../../protocol/meta.ts';
-import { METHODS } from '../../protocol/methods.ts';
+import { LISTS, METHODS } from '../../protocol/methods.ts';
 import { TASKS_EXTENSION } from '../../protocol/tasks.ts';
 import { within } from '../../protocol/timers.ts';
 import type { Channel, Inbound } from '../../transport/channel.ts';
@@ -20,6 +20,7 @@ import { TaskOnlyTools } from './task-only-tools.ts';
 
 const RESOURCE_NOT_FOUND = -32002;
 const QUESTIONS: readonly string[] = ['elicitation/create', 'sampling/createMessage', 'roots/list'];
+const OPTIONAL_LISTS = [LISTS.resource, LISTS.resourceTemplate, LISTS.prompt];
 const MODERN_META: readonly string[] = Object.values(Meta);
 /** Some servers send a stream's headers only with its first event, and a few never answer `logging/setLevel`. */
 const PREPARE_MS = 2000;
@@ -31,14 +32,14 @@ export interface LegacyOptions {
   readonly client: ClientDescription;
   readonly listener: ConnectionListener;
   /** The only revision that will do. */
-  readonly pinned?: LegacyRevision | undefined;
+  readonly pinned: string | undefined;
   readonly signal: AbortSignal;
 }
 
 /** Opens a session with `initialize`. */
 export async function initialize(channel: Channel, options: LegacyOptions): Promise<Connection> {
   const { client, pinned, signal } = options;
-  const wanted = pinned ?? LEGACY_REVISIONS[0];
+  const wanted = isLegacyRevision(pinned) ? pinned : LEGACY_REVISIONS[0];
   const params = { protocolVersion: wanted, capabilities: legacyCapabilities(client, wanted), clientInfo: client.info };
   const result = await channel.request('initialize', params, { signal });
   const revision = result.protocolVersion;
@@ -124,12 +125,7 @@ class LegacyConnection implements Connection {
   async #request(call: ClientCall, signal: Abortable, receive: (message: Inbound) => void): Promise<Result> {
     const { method, params, headers, onResponse } = call;
     try {
-      const result = await this.#tools.request(method, legacyParams(params), {
-        signal,
-        receive,
-        headers,
-        onResponse,
-      });
+      const result = await this.#tools.request(method, legacyParams(params), { signal, receive, headers, onResponse });
       return { ...result, resultType: 'complete' };
     } catch (error) {
       if (method !== 'resources/read' || !hasCode(error, RESOURCE_NOT_FOUND)) throw error;
@@ -192,12 +188,11 @@ class LegacyConnection implements Connection {
     await within(PREPARE_MS, this.#channel.request('logging/setLevel', { level }, {}));
   }
 
-  /** An old server may meet a method that it never offered with silence, or by exiting. */
+  /** An old server may meet a list that it never offered with silence, or by exiting. */
   #checkOffered(method: string): void {
-    const feature = method.split('/')[0];
-    if (!METHODS.has(method) || (feature !== 'resources' && feature !== 'prompts')) return;
-    if (this.agreement.capabilities[feature] || !method.endsWith('/list')) return;
-    throw new ProtocolError(ErrorCode.MethodNotFound, `This server offers no ${feature}.`);
+    const feature = OPTIONAL_LISTS.find((list) => list.method === method)?.capability;
+    if (feature && !this.agreement.capabilities[feature])
+      throw new ProtocolError(ErrorCode.MethodNotFound, `This server offers no ${feature}.`);
   }
 
   #discovered(): Result {

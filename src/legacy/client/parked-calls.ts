@@ -1,6 +1,6 @@
 import { type ClientCall, PARKED, type ParkedCall } from '../../client/connection.ts';
 import { outcomeUnknown } from '../../client/failures.ts';
-import { type Abortable, cancellationOf, LightSignal, onAbort } from '../../client/signals.ts';
+import { cancellationOf, LightSignal, onAbort } from '../../client/signals.ts';
 import { callerId } from '../../protocol/call.ts';
 import type { InputRequest } from '../../protocol/input.ts';
 import { isObject } from '../../protocol/json.ts';
@@ -45,9 +45,10 @@ export class ParkedCalls {
 export class LiveCall {
   /** The latest round. */
   call: ClientCall;
+  /** Cancels the request, in whichever round. */
+  readonly signal = new LightSignal();
   readonly #parked: ParkedCalls;
   readonly #reply: (id: RequestId, result: Result) => Promise<void>;
-  readonly #cancellation = new LightSignal();
   readonly #questions = new Map<string, Question>();
   #asked = 0;
   #outcome: Promise<Result> | undefined;
@@ -61,11 +62,6 @@ export class LiveCall {
     this.call = call;
     this.#parked = parked;
     this.#reply = reply;
-  }
-
-  /** Cancels the request, in whichever round. */
-  get signal(): Abortable {
-    return this.#cancellation;
   }
 
   /** The server's requests that have no reply yet. */
@@ -90,14 +86,14 @@ export class LiveCall {
     this.call = call;
     this.#unpark();
     const signal = cancellationOf(call);
-    const release = onAbort(signal, () => this.#cancellation.abort(signal.reason));
+    const release = onAbort(signal, () => this.signal.abort(signal.reason));
     const responses = isObject(call.params.inputResponses) ? call.params.inputResponses : {};
     for (const [key, { id }] of this.#questions) {
       const response = responses[key];
       if (!isObject(response) || signal.aborted) continue;
       this.#questions.delete(key);
       this.#reply(id, response).catch((error: unknown) =>
-        this.#cancellation.abort(outcomeUnknown('An answer did not reach the server.', error)),
+        this.signal.abort(outcomeUnknown('An answer did not reach the server.', error)),
       );
     }
     return new Promise<Result>((resolve) => {
@@ -131,7 +127,7 @@ export class LiveCall {
   #park(): Result {
     const abandon = (): void => {
       this.#unpark();
-      this.#cancellation.abort(new Error('The question was not answered.'));
+      this.signal.abort(new Error('The question was not answered.'));
     };
     const state = this.#parked.park(this);
     const withdrawal = new AbortController();

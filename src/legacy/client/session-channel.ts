@@ -1,11 +1,10 @@
 import { backoffMs, hasCode, isTransient, outcomeUnknown, SESSION_LOST } from '../../client/failures.ts';
-import { onAbort, sleepUnder } from '../../client/signals.ts';
+import { LightSignal, onAbort, sleepUnder } from '../../client/signals.ts';
 import type { Message } from '../../protocol/json-rpc.ts';
 import { within } from '../../protocol/timers.ts';
 import type { Pending } from '../../transport/channel.ts';
 import type { IncomingResponse } from '../../transport/http-caller.ts';
 import { HttpChannel } from '../../transport/http-channel.ts';
-import { Attempt } from '../../transport/http-target.ts';
 import { isEventStream, type StreamPosition } from '../../transport/response-body.ts';
 import { asLostSession } from './lost-session.ts';
 
@@ -19,10 +18,10 @@ const GOODBYE_MS = 1000;
 export class SessionChannel extends HttpChannel {
   /** Set once `initialize` has agreed on one. */
   revision: string | undefined;
+  protected override readonly announcesCancelling = true;
   #sessionId: string | undefined;
   #hadStream = false;
   readonly #sending = new Set<Promise<unknown>>();
-  readonly #ended = new AbortController();
 
   /**
    * Opens the stream for what the server says outside requests, and keeps it open. Resolves to whether there is one.
@@ -30,8 +29,8 @@ export class SessionChannel extends HttpChannel {
    */
   openStream(onGap: () => void): Promise<boolean> {
     return new Promise((opened) => {
-      const attempt = new Attempt();
-      void this.closed.then(() => attempt.abort());
+      const attempt = new LightSignal();
+      onAbort(this.ended, () => attempt.abort());
       const position: StreamPosition = {};
       const run = async (): Promise<void> => {
         for (let failures = 0, first = true; ; failures++, first = false) {
@@ -41,7 +40,7 @@ export class SessionChannel extends HttpChannel {
             const response = await this.#get(attempt, position);
             opened(true);
             if (!first && !resumes) onGap();
-            await this.readStream(response, position, attempt);
+            await this.readStream(response, position);
           } catch (error) {
             // Only a POST can tell a lost session from a server that has no route for GET.
             if (first && hasCode(error, SESSION_LOST)) await this.request('ping', {}, {});
@@ -64,19 +63,14 @@ export class SessionChannel extends HttpChannel {
     const wasOpen = this.isOpen;
     this.end();
     if (!wasOpen) return;
-    const attempt = new Attempt();
+    const attempt = new LightSignal();
     const goodbye = async (): Promise<void> => {
       await Promise.allSettled(this.#sending);
       if (this.#sessionId === undefined) return;
-      await this.discard(await this.target.send(attempt, 'DELETE', this.headersFor()), attempt);
+      await this.discard(await this.target.send(attempt, 'DELETE', this.headersFor()));
     };
     await within(GOODBYE_MS, this.target.track(attempt, goodbye));
     attempt.abort();
-  }
-
-  protected override refuse(reason?: Error): void {
-    super.refuse(reason);
-    this.#ended.abort();
   }
 
   protected override transmit(text: string, message: Message, pending?: Pending): Promise<void> {
@@ -93,11 +87,6 @@ export class SessionChannel extends HttpChannel {
     };
   }
 
-  /** Here a dropped response is no cancellation. */
-  protected override cancelled(pending: Pending): void {
-    this.announceCancelled(pending);
-  }
-
   protected override async refused(response: IncomingResponse, pending?: Pending): Promise<Error> {
     const error = await super.refused(response, pending);
     const lost =
@@ -107,27 +96,23 @@ export class SessionChannel extends HttpChannel {
     return lost;
   }
 
-  protected override async collect(response: IncomingResponse, pending: Pending, attempt: Attempt): Promise<void> {
+  protected override async collect(response: IncomingResponse, pending: Pending, attempt: LightSignal): Promise<void> {
     if (pending.method === 'initialize') this.#sessionId = response.header('mcp-session-id');
     // Some servers accept a request, and answer it on the standing stream.
     if (response.status !== 202 || !this.#hadStream) return super.collect(response, pending, attempt);
-    if (this.isPending(pending)) {
-      const { signal } = this.#ended;
-      pending.onSettled = onAbort(signal, () =>
-        this.fail(pending, outcomeUnknown('The session ended before the result.')),
-      );
-    }
-    return this.discard(response, attempt);
+    const orphaned = (): void => this.fail(pending, outcomeUnknown('The session ended before the result.'));
+    if (this.isPending(pending)) pending.onSettled = onAbort(this.ended, orphaned);
+    return this.discard(response);
   }
 
-  protected override async follow(first: IncomingResponse, pending: Pending, attempt: Attempt): Promise<void> {
+  protected override async follow(first: IncomingResponse, pending: Pending, attempt: LightSignal): Promise<void> {
     const position: StreamPosition = {};
-    let failure = await this.readStream(first, position, attempt, pending);
+    let failure = await this.readStream(first, position, pending);
     for (let failures = 0; this.isPending(pending); ) {
       if (position.lastEventId === undefined || failures >= MAX_FAILED_RESUMES) throw this.broken(failure);
       try {
         await this.#beforeReconnecting(position, failures > 0 ? backoffMs(failures) : 0);
-        failure = await this.readStream(await this.#get(attempt, position), position, attempt, pending);
+        failure = await this.readStream(await this.#get(attempt, position), position, pending);
         position.retryMs ??= backoffMs(1);
         failures = 0;
       } catch (error) {
@@ -139,10 +124,10 @@ export class SessionChannel extends HttpChannel {
   }
 
   #beforeReconnecting({ retryMs = 0 }: StreamPosition, atLeastMs: number): Promise<void> {
-    return sleepUnder([this.#ended.signal], Math.max(Math.min(retryMs, MAX_RETRY_MS), atLeastMs, MIN_RETRY_MS));
+    return sleepUnder([this.ended], Math.max(Math.min(retryMs, MAX_RETRY_MS), atLeastMs, MIN_RETRY_MS));
   }
 
-  async #get(attempt: Attempt, { lastEventId }: StreamPosition): Promise<IncomingResponse> {
+  async #get(attempt: LightSignal, { lastEventId }: StreamPosition): Promise<IncomingResponse> {
     const response = await this.target.send(attempt, 'GET', {
       accept: 'text/event-stream',
       ...this.headersFor(),

@@ -1,18 +1,20 @@
 import type { Transport } from '../../client/connection.ts';
 import { hasCode, invalidResponse, SESSION_LOST } from '../../client/failures.ts';
+import { LightSignal } from '../../client/signals.ts';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/json-rpc.ts';
 import type { ChannelOptions, Pending } from '../../transport/channel.ts';
 import type { IncomingResponse } from '../../transport/http-caller.ts';
 import { HttpChannel } from '../../transport/http-channel.ts';
-import { Attempt, type HttpTarget } from '../../transport/http-target.ts';
+import type { HttpTarget } from '../../transport/http-target.ts';
 import { isEventStream, readEvents } from '../../transport/response-body.ts';
 import { asLostSession } from './lost-session.ts';
 
 /** HTTP+SSE: one GET stream brings every message, and its first event says where to POST. The stream is the session. */
 export class SseChannel extends HttpChannel {
   override readonly transport: Transport = 'sse';
-  readonly #stream = new Attempt();
+  protected override readonly announcesCancelling = true;
+  readonly #stream = new LightSignal();
   readonly #ready: Promise<void>;
 
   constructor(target: HttpTarget, options: ChannelOptions) {
@@ -44,10 +46,6 @@ export class SseChannel extends HttpChannel {
     return {};
   }
 
-  protected override cancelled(pending: Pending): void {
-    this.announceCancelled(pending);
-  }
-
   protected override async refused(response: IncomingResponse, pending?: Pending): Promise<Error> {
     const error = await super.refused(response, pending);
     const lost = pending && (await asLostSession(error, this.target.label, this, pending));
@@ -57,8 +55,8 @@ export class SseChannel extends HttpChannel {
     return lost;
   }
 
-  protected override collect(response: IncomingResponse, _pending: Pending, attempt: Attempt): Promise<void> {
-    return this.discard(response, attempt);
+  protected override collect(response: IncomingResponse): Promise<void> {
+    return this.discard(response);
   }
 
   async #read(ready: () => void): Promise<void> {
