@@ -6,7 +6,7 @@ import { SECRET_NAME } from '../node/child-environment.ts';
 import { type ConnectTarget, connect } from '../node/connect.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import type { Tool } from '../protocol/features.ts';
-import { quote } from '../protocol/json.ts';
+import { omit, quote } from '../protocol/json.ts';
 import { checkErrorHandling, isTurnedAway } from './error-handling.ts';
 import { error, type Finding, type Report, reportOf, warning } from './finding.ts';
 import { checkHttp } from './http.ts';
@@ -48,7 +48,7 @@ export async function checkServer(target: ConnectTarget, options: CheckOptions =
   const unrecorded: ConnectOptions = {
     // Some servers list more tools to a client that can be asked.
     onElicit: () => ({ action: 'decline' }),
-    ...options,
+    ...omit(options, ['origin', 'calls', 'onStep']),
     onWarning: ({ code, message }) => {
       if (code === 'STRAY_OUTPUT' && stray.size < MOST_STRAY_LINES) stray.add(message.slice(message.indexOf('"')));
     },

@@ -95,7 +95,9 @@ export interface CallOptions {
   /** Cancels the call, on the server too. The call rejects with the signal's reason. */
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
+  /** How long a request may go without a result or progress. Default: the client's. */
   timeoutMs?: number;
+  /** How long a request may take, whatever its progress. Default: the client's. */
   maxTimeoutMs?: number;
   /** Sent as the request's `_meta`. */
   meta?: JsonObject;
@@ -130,6 +132,7 @@ export interface CompletionRequest {
   context?: { arguments?: Record<string, string> };
 }
 
+/** How far a call has come, in units of the server's choosing. */
 export interface Progress {
   progress: number;
   total?: number;
@@ -142,6 +145,7 @@ export interface LogMessage {
   data: unknown;
 }
 
+/** A fault that the client worked around. */
 export interface Warning {
   code:
     | 'STRAY_OUTPUT'

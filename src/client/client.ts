@@ -1,4 +1,5 @@
 import type { Handler } from '../protocol/call.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import type { Resource } from '../protocol/content.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import type {
@@ -35,9 +36,12 @@ import type { Requester, SendOptions } from './requester.ts';
 import { underSignals } from './signals.ts';
 import { followTask, type TaskFollower, toTask } from './task-following.ts';
 import { DEFAULT_TIMEOUT_MS } from './timeouts.ts';
-import { changesIn, startWatch, type Watcher } from './watching.ts';
+import { changesIn, LIST_TYPES, startWatch, type Watcher } from './watching.ts';
 
 const CANCEL_TASK_MS = 2000;
+/** One list for all methods, so that one object of options can serve several. */
+const CALL_KEYS = ['signal', 'timeoutMs', 'maxTimeoutMs', 'onProgress', 'onTask', 'refresh', 'meta'];
+const FILTER_KEYS = [...LIST_TYPES.map((type) => `${type}ListChanged`), 'resourceSubscriptions', 'taskIds'];
 
 /** The one implementation of `Client`. What it has beyond that interface is for the package's own use. */
 export class ConnectedClient implements Client {
@@ -75,24 +79,24 @@ export class ConnectedClient implements Client {
     return this.#connection.agreement.instructions;
   }
 
-  listTools(options: ReadOptions = {}): Promise<Tool[]> {
-    return this.#requester.listTools(options);
+  async listTools(options: ReadOptions = {}): Promise<Tool[]> {
+    return this.#requester.listTools(known(options));
   }
 
-  listResources(options: ReadOptions = {}): Promise<Resource[]> {
-    return this.#requester.list('resource', options) as Promise<never>;
+  async listResources(options: ReadOptions = {}): Promise<Resource[]> {
+    return this.#requester.list('resource', known(options)) as Promise<never>;
   }
 
-  listResourceTemplates(options: ReadOptions = {}): Promise<ResourceTemplate[]> {
-    return this.#requester.list('resourceTemplate', options) as Promise<never>;
+  async listResourceTemplates(options: ReadOptions = {}): Promise<ResourceTemplate[]> {
+    return this.#requester.list('resourceTemplate', known(options)) as Promise<never>;
   }
 
-  listPrompts(options: ReadOptions = {}): Promise<Prompt[]> {
-    return this.#requester.list('prompt', options) as Promise<never>;
+  async listPrompts(options: ReadOptions = {}): Promise<Prompt[]> {
+    return this.#requester.list('prompt', known(options)) as Promise<never>;
   }
 
   async callTool(name: string, args: JsonObject = {}, given: CallToolOptions = {}): Promise<CallToolResult> {
-    const options = { ...given, operation: {} };
+    const options = { ...known(given), operation: {} };
     const started = await this.#start(name, args, options);
     if (started.resultType !== 'task') return this.#checked(started, name, options);
     const task = toTask(started);
@@ -110,7 +114,7 @@ export class ConnectedClient implements Client {
   }
 
   async startTool(name: string, args: JsonObject = {}, given: CallOptions = {}): Promise<StartedTool> {
-    const options = { ...given, operation: {} };
+    const options = { ...known(given), operation: {} };
     const started = await this.#start(name, args, options);
     if (started.resultType === 'task') return { task: this.task(toTask(started).taskId, name, options.operation) };
     return { result: await this.#checked(started, name, options) };
@@ -120,14 +124,16 @@ export class ConnectedClient implements Client {
     const about = { taskId: id };
     return {
       id,
-      get: async (options = {}) => toTask(await this.#requester.send('tasks/get', about, options)),
-      wait: async (options = {}) => this.#checked(await this.#follow(id, { ...options, operation }), toolName, options),
-      cancel: async (options = {}) => void (await this.#requester.send('tasks/cancel', about, options)),
+      get: async (options = {}) => toTask(await this.#requester.send('tasks/get', about, known(options))),
+      wait: async (options = {}) =>
+        this.#checked(await this.#follow(id, { ...known(options), operation }), toolName, options),
+      cancel: async (options = {}) => void (await this.#requester.send('tasks/cancel', about, known(options))),
     };
   }
 
   async readResource(uri: string, options: ReadOptions = {}): Promise<ReadResourceResult> {
-    const result = await this.#requester.read('resources/read', { uri }, options);
+    checkText(uri, 'readResource(uri)');
+    const result = await this.#requester.read('resources/read', { uri }, known(options));
     return withList(result, 'contents', 'resources/read') as ReadResourceResult;
   }
 
@@ -136,6 +142,7 @@ export class ConnectedClient implements Client {
     args: Record<string, string> = {},
     options: CallOptions = {},
   ): Promise<GetPromptResult> {
+    checkText(name, 'getPrompt(name, args)');
     const result = await this.request('prompts/get', { name, arguments: args }, options);
     return withList(result, 'messages', 'prompts/get') as GetPromptResult;
   }
@@ -147,6 +154,7 @@ export class ConnectedClient implements Client {
   }
 
   async watch(filter: SubscriptionFilter, onChange: (change: Change) => void, options?: WatchOptions): Promise<Watch> {
+    checkKeys(filter, FILTER_KEYS);
     const requester = this.#requester;
     const changed = (change: Change): void => {
       requester.changed(change);
@@ -159,8 +167,8 @@ export class ConnectedClient implements Client {
     return watch;
   }
 
-  request(method: string, params: Params = {}, options: CallOptions = {}): Promise<Result> {
-    return this.#requester.request(method, params, options);
+  async request(method: string, params: Params = {}, options: CallOptions = {}): Promise<Result> {
+    return this.#requester.request(method, params, known(options));
   }
 
   close(): Promise<void> {
@@ -173,6 +181,7 @@ export class ConnectedClient implements Client {
   }
 
   async #start(name: string, args: JsonObject, options: SendOptions): Promise<Result> {
+    checkText(name, 'callTool(name, args)');
     if (!this.#requester.tools.current) await this.#requester.learnTools(options);
     return this.#requester.request('tools/call', { name, arguments: args }, options);
   }
@@ -210,6 +219,16 @@ export class ConnectedClient implements Client {
   #listener(notifications: SubscriptionFilter): Watcher['listen'] {
     return (notify, signal) => this.#requester.send('subscriptions/listen', { notifications }, { signal }, notify);
   }
+}
+
+function known<T extends CallOptions>(options: T): T {
+  checkKeys(options, CALL_KEYS);
+  return options;
+}
+
+/** Other clients take one object here. */
+function checkText(first: unknown, usage: string): void {
+  if (typeof first !== 'string') throw new TielineError('INVALID_OPTION', `Pass a string first, as in ${usage}.`);
 }
 
 /** A result whose `member` is a list of objects. Some servers leave an empty list out, or send null for it. */

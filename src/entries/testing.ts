@@ -1,1 +1,1 @@
-export { type Answer, type TestClient, type TestOptions, testClient } from '../testing/test-client.ts';
+export { type Answer, type TestClient, type TestClientOptions, testClient } from '../testing/test-client.ts';

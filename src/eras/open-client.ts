@@ -4,9 +4,10 @@ import { checkLimit, connectionFailed, hasCode, SESSION_LOST } from '../client/f
 import { Requester } from '../client/requester.ts';
 import { abortWith } from '../client/signals.ts';
 import { DEFAULT_TIMEOUT_MS } from '../client/timeouts.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, messageOf, TielineError } from '../protocol/errors.ts';
 import { isLogLevel, LOG_LEVELS } from '../protocol/features.ts';
-import { quote } from '../protocol/json.ts';
+import { omit, quote } from '../protocol/json.ts';
 import type { Bound } from '../protocol/json-schema.ts';
 import { MODERN_REVISION } from '../protocol/meta.ts';
 import type { Channel, ChannelOptions } from '../transport/channel.ts';
@@ -20,6 +21,11 @@ import { ReopeningConnection } from './reopening.ts';
 import { REVISIONS } from './revisions.ts';
 
 const DEFAULT_MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
+export const OPTION_KEYS = [
+  ...['onElicit', 'onSample', 'roots', 'capabilities', 'maxRounds', 'timeoutMs', 'maxTimeoutMs', 'onLog', 'logLevel'],
+  ...['onWarning', 'protocolVersion', 'transport', 'headers', 'auth', 'fetch', 'middleware', 'info', 'maxMessageBytes'],
+  ...['trace', 'onStderr', 'signal'],
+];
 
 /** What the package itself may ask for, beyond what its users can. */
 export interface OpenOptions extends ConnectOptions, Pick<ChannelOptions, 'soleCaller'> {
@@ -39,9 +45,10 @@ export async function openHttpClient(
   options: ConnectOptions,
   pool?: HttpPool,
 ): Promise<ConnectedClient> {
+  checkOptions(options);
   const ofAuth = Object.fromEntries((options.auth?.extensions ?? []).map((id) => [id, {}]));
   const capabilities = { ...options.capabilities, extensions: { ...ofAuth, ...options.capabilities?.extensions } };
-  const requester = new Requester({ ...checked(options), capabilities });
+  const requester = new Requester({ ...options, capabilities });
   const target = new HttpTarget(url, {
     caller: pool?.caller ?? fetchCaller(options.fetch ?? ((...args) => fetch(...args))),
     clock: requester.clock,
@@ -73,7 +80,8 @@ export async function openLineClient(
   open: (options: ChannelOptions) => Channel,
   options: ConnectOptions,
 ): Promise<ConnectedClient> {
-  const requester = new Requester(checked(options));
+  checkOptions(options);
+  const requester = new Requester(options);
   const connection = await handshake(requester, options, options.signal, (negotiation) =>
     negotiateLines(() => open(channelOptions(requester, options)), negotiation),
   );
@@ -129,22 +137,26 @@ function forgettingOnNewCredentials(auth: ClientAuth, requester: Requester): Cli
   };
 }
 
-function checked(options: OpenOptions): OpenOptions {
+function checkOptions(options: ConnectOptions): void {
   const refuse = (message: string): never => {
     throw new TielineError('INVALID_OPTION', message);
   };
-  const { protocolVersion, transport, logLevel } = options;
-  const revisions: readonly string[] = REVISIONS;
-  if (protocolVersion !== undefined && !revisions.includes(protocolVersion))
-    refuse(`There is no revision ${quote(protocolVersion)}. Use one of ${revisions.join(', ')}.`);
+  checkKeys(omit(options, ['bound', 'soleCaller']), OPTION_KEYS);
+  const { protocolVersion, transport, logLevel, auth } = options;
+  if (protocolVersion !== undefined && !REVISIONS.includes(protocolVersion))
+    refuse(`There is no revision ${quote(protocolVersion)}. Use one of ${REVISIONS.join(', ')}.`);
   if (transport !== undefined && transport !== 'http' && transport !== 'sse')
     refuse(`There is no transport ${quote(transport)}. Use "http" or "sse", or leave it out.`);
   if (transport === 'sse' && protocolVersion === MODERN_REVISION)
     refuse(`HTTP+SSE does not carry ${MODERN_REVISION}. Leave out \`transport\` or \`protocolVersion\`.`);
   if (logLevel !== undefined && !isLogLevel(logLevel)) refuse(`\`logLevel\` must be one of ${LOG_LEVELS.join(', ')}.`);
+  if (auth && typeof auth.challenged !== 'function')
+    refuse(
+      "`auth` takes a way to sign in, such as oauth(…). Send a token as `headers: { authorization: 'Bearer …' }`.",
+    );
+  if (!Array.isArray(options.middleware ?? [])) refuse('`middleware` must be a list of functions.');
   // `Headers` and `Map` have no entries of their own, so their credentials would be left out without a word.
   if (Symbol.iterator in Object(options.headers)) refuse('`headers` must be a plain object: use Object.fromEntries.');
   for (const name of ['timeoutMs', 'maxTimeoutMs', 'maxRounds', 'maxMessageBytes'] as const)
     checkLimit(name, options[name]);
-  return options;
 }

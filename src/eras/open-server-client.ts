@@ -14,7 +14,7 @@ export async function openServerClient(
   caller?: Caller,
 ): Promise<ConnectedClient> {
   if (!(server instanceof Server))
-    throw new TielineError('INVALID_TARGET', 'Connect to a URL, to a Server, or (on Node) to { command, args }.');
+    throw new TielineError('INVALID_TARGET', 'Pass the URL itself, a Server, or (on Node) { command, args }.');
   const open = (listener: LinePeerListener): LinePeer => {
     // Neither side may run inside the other's call, which no wire would allow.
     const connection = openConnection(server, { caller, write: (line) => queueMicrotask(() => listener.line(line)) });

@@ -51,7 +51,7 @@ async function readEntries(file: string): Promise<Map<string, JsonObject>> {
     isObject(content) && content.version !== undefined && content.version !== VERSION
       ? `has the format version ${quote(content.version)}, and this Tieline reads ${VERSION}. Upgrade Tieline`
       : 'is not the JSON that Tieline wrote. Repair it';
-  throw new TielineError('INVALID_CREDENTIALS', `${file} ${problem}, or delete the file and sign in again.`);
+  throw new TielineError('CREDENTIAL_STORE_FAILED', `${file} ${problem}, or delete the file and sign in again.`);
 }
 
 async function withLock<T>(file: string, name: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -71,5 +71,5 @@ async function withLock<T>(file: string, name: string, work: () => Promise<T>, s
 
 function unusable(file: string, cause: unknown): never {
   const message = `${file} cannot be used: ${messageOf(cause)}. Mend its permissions, or set TIELINE_HOME to another folder.`;
-  throw new TielineError('INVALID_CREDENTIALS', message, { cause });
+  throw new TielineError('CREDENTIAL_STORE_FAILED', message, { cause });
 }

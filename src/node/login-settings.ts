@@ -1,8 +1,11 @@
 import type { OAuthOptions } from '../auth/client/authorization-code.ts';
 import type { CredentialStore } from '../auth/client/credential-store.ts';
+import type { DeviceCodeOptions } from '../auth/client/device-code.ts';
 import type { OAuth } from '../auth/client/oauth-with.ts';
+import { SIGN_IN_KEYS, USER_SIGN_IN_KEYS } from '../auth/client/options.ts';
 import { serverKey } from '../auth/client/server-key.ts';
 import { TielineError } from '../protocol/errors.ts';
+import { pick } from '../protocol/json.ts';
 import { loopbackBrowser } from './loopback-browser.ts';
 
 const VERSION = 1;
@@ -20,7 +23,7 @@ export async function readSettings(store: CredentialStore, server: string): Prom
   const stored = await store.get(keyOf(server));
   if (!stored || stored.version === VERSION) return stored?.settings as LoginSettings | undefined;
   const message = `The login for ${serverKey(server)} was saved by another version of Tieline. Upgrade Tieline.`;
-  throw new TielineError('INVALID_CREDENTIALS', message);
+  throw new TielineError('CREDENTIAL_STORE_FAILED', message);
 }
 
 export function writeSettings(
@@ -31,14 +34,16 @@ export function writeSettings(
   return store.set(keyOf(server), settings && { version: VERSION, settings });
 }
 
-/** The way of signing in that these settings describe. */
+/** The way of signing in that these settings describe. With `onCode`, a person does it on another device. */
 export async function authFrom(
   settings: LoginSettings,
-  means: Pick<OAuthOptions, 'browser' | 'store' | 'fetch' | 'timeoutMs'>,
+  means: Pick<OAuthOptions, 'browser' | 'store' | 'fetch' | 'timeoutMs'> & Partial<Pick<DeviceCodeOptions, 'onCode'>>,
 ): Promise<OAuth> {
-  const { clientCredentials, oauth } = await import('../auth/client/index.ts');
+  const { clientCredentials, deviceCode, oauth } = await import('../auth/client/index.ts');
   const options = { ...settings, ...means };
-  return settings.clientCredentials ? clientCredentials({ clientId: '', ...options }) : oauth(options);
+  if (means.onCode) return deviceCode({ ...pick(options, USER_SIGN_IN_KEYS), onCode: means.onCode });
+  if (settings.clientCredentials) return clientCredentials({ clientId: '', ...pick(options, SIGN_IN_KEYS) });
+  return oauth(pick(options, [...USER_SIGN_IN_KEYS, 'browser', 'assumePkce']));
 }
 
 /** Deletes and revokes the login that these settings made. Resolves to undefined if there was none. */

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Browser } from '../auth/client/authorization-code.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { type Awaitable, quote } from '../protocol/json.ts';
 
@@ -18,6 +19,7 @@ const HEADERS = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 
 
 /** The `browser` of `oauth` for a program on the user's own machine: the issuer redirects to a loopback port. */
 export function loopbackBrowser(options: LoopbackBrowserOptions = {}): (registeredUri?: string) => Promise<Browser> {
+  checkKeys(options, ['redirectUri', 'open']);
   const { redirectUri: fixed, open = announceAndOpen } = options;
   if (fixed !== undefined && !isLoopbackUri(fixed))
     throw new TielineError(

@@ -4,6 +4,7 @@ import { hasCode } from '../client/failures.ts';
 import type { Command, ConnectOptions } from '../eras/connect-options.ts';
 import { type OpenOptions, openHttpClient, openLineClient } from '../eras/open-client.ts';
 import { openServerClient } from '../eras/open-server-client.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray } from '../protocol/json.ts';
 import type { Server } from '../server/server.ts';
@@ -24,6 +25,7 @@ export async function openTarget(target: ConnectTarget, given: OpenOptions = {})
 }
 
 async function openCommand(target: Command, options: ConnectOptions): Promise<ConnectedClient> {
+  checkKeys(target, ['command', 'args', 'env', 'inheritEnv', 'cwd']);
   if (typeof target.command !== 'string' || target.command === '' || !isStringArray(target.args ?? []))
     throw new TielineError('INVALID_TARGET', '`command` must name a program, and `args` must be a list of strings.');
   if (![undefined, 'safe', 'all', 'none'].includes(target.inheritEnv))

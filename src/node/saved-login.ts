@@ -1,6 +1,7 @@
 import { parseChallenge } from '../auth/client/challenge.ts';
 import type { CredentialStore } from '../auth/client/credential-store.ts';
 import { loginKey, serverKey } from '../auth/client/server-key.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { ClientAuth } from '../transport/client-auth.ts';
 import type { Fetch } from '../transport/fetch-caller.ts';
@@ -25,6 +26,7 @@ export interface SavedLoginOptions {
  * no login it sends nothing and loads no OAuth code, so it can be given to every connection.
  */
 export function savedLogin(options: SavedLoginOptions = {}): ClientAuth {
+  checkKeys(options, ['interactive', 'name', 'store', 'fetch']);
   const { store = fileCredentials(), fetch } = options;
   const needsPerson = new TielineError('LOGIN_REQUIRED', 'A person has to sign in.');
   const loaded = new Map<string, Promise<ClientAuth | undefined>>();

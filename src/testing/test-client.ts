@@ -1,7 +1,8 @@
 import type { Client, LogMessage } from '../client/api.ts';
 import type { ConnectOptions } from '../eras/connect-options.ts';
-import type { OpenOptions } from '../eras/open-client.ts';
+import { OPTION_KEYS, type OpenOptions } from '../eras/open-client.ts';
 import { openServerClient } from '../eras/open-server-client.ts';
+import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { CreateMessageParams, CreateMessageResult, ElicitParams, ElicitResult } from '../protocol/input.ts';
 import { isObject, quote } from '../protocol/json.ts';
@@ -12,7 +13,7 @@ export type Answer = boolean | 'cancel' | NonNullable<ElicitResult['content']>;
 
 const HOW_TO_ANSWER = "Answer with true, false, 'cancel', or an object of a form's values.";
 
-export interface TestOptions extends ConnectOptions {
+export interface TestClientOptions extends ConnectOptions {
   /** The user's answers, one for each question, in order. Without it the client is one that cannot be asked. */
   answers?: readonly Answer[];
   /** The model's replies, one for each sampling request, in order. Without it the client has no model. */
@@ -36,8 +37,10 @@ export interface TestClient extends Client {
  * const client = await testClient(shop, { answers: [true], protocolVersion: '2025-06-18' });
  * const result = await client.callTool('refund_order', { order_id: 'A1002' });
  */
-export async function testClient(server: Server, options: TestOptions = {}): Promise<TestClient> {
-  const { answers, samples, caller, onElicit, onSample, onLog } = options;
+export async function testClient(server: Server, options: TestClientOptions = {}): Promise<TestClient> {
+  checkKeys(options, ['answers', 'samples', 'caller', ...OPTION_KEYS]);
+  const { answers, samples, caller, ...others } = options;
+  const { onElicit, onSample, onLog } = others;
   if (answers !== undefined && !(Array.isArray(answers) && answers.every(isAnswer)))
     throw new TielineError('INVALID_OPTION', `\`answers\` must be a list of answers. ${HOW_TO_ANSWER}`);
   if (samples !== undefined && !Array.isArray(samples))
@@ -49,7 +52,7 @@ export async function testClient(server: Server, options: TestOptions = {}): Pro
   const scripted: OpenOptions = {
     soleCaller: true,
     logLevel: 'debug',
-    ...options,
+    ...others,
     onLog(log) {
       logs.push(log);
       onLog?.(log);

@@ -15,6 +15,12 @@ const NEVER_SENT =
   /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|EADDR|EPROTO|UND_ERR_CONNECT)|CERT|TLS|SSL|SIGNATURE/;
 /** TLS can also fail on a record, long after its handshake. */
 const BROKEN_RECORD = /RECORD_MAC|DECRYPTION|RECORD_OVERFLOW/;
+const FIXES = [
+  [/ALTNAME/, 'The certificate is for another host: use a name that it has.'],
+  [/EXPIRED/, "Have the certificate renewed, or check this machine's clock."],
+  [/CERT|SIGNATURE/, 'If you trust its issuer, name that certificate in NODE_EXTRA_CA_CERTS.'],
+  [/EPROTO|WRONG_VERSION/, 'If the server has no TLS, use http://.'],
+] as const;
 
 export interface HttpTargetOptions {
   readonly caller: HttpCaller;
@@ -131,9 +137,7 @@ export class HttpTarget {
       const hint = 'location' in globalThis && !code ? " Check that the server lists this page's origin." : '';
       return outcomeUnknown(`The connection to ${this.label} failed: ${reason}.${hint}`, error);
     }
-    const fix = /CERT|SIGNATURE/.test(code)
-      ? 'If you trust its issuer, name that certificate in NODE_EXTRA_CA_CERTS.'
-      : 'Check the address, and that the server is running.';
+    const fix = FIXES.find(([codes]) => codes.test(code))?.[1] ?? 'Check the address, and that the server is running.';
     return new TielineError('CONNECTION_FAILED', `Could not connect to ${this.label}: ${reason}. ${fix}`, {
       cause: error,
     });

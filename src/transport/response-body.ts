@@ -72,7 +72,7 @@ export async function refusalOf(
 
   // A page of HTML says nothing that the status does not.
   const detail = isRpc ? message : text.trim().startsWith('<') ? '' : text.trim();
-  const answered = `${label} answered with status ${status}${detail ? `: ${quote(detail)}` : ''}.`;
+  const answered = `${label} answered with status ${status}${detail ? ` (${quote(detail)})` : ''}.`;
   if (status === 401) return new TielineError('UNAUTHORIZED', `${answered} Sign in, or send a valid token.`, { cause });
   if (isRpc) return Object.assign(new ProtocolError(code, message, data), { cause });
   const location = status < 400 ? header('location')?.split('?')[0] : undefined;

@@ -163,6 +163,14 @@ describe.each([
     expect(textOf(await client.callTool('a', { bytes: 400_000 })).length).toBe(400_000);
   });
 
+  it('does not wait for ever for the end of a response that only accepts a message', async () => {
+    const mock = await legacyServer({
+      'notifications/initialized': ({ reply }) => void reply.writeHead(202).write(' '),
+    });
+    await connected(mock.url, options);
+    await expect(mock.named('notifications/initialized')[0].closed).resolves.toEqual([]);
+  });
+
   it('cancels a modern call by dropping its response', async () => {
     const started = gate<any>();
     const mock = await modernServer({ 'tools/call': (call) => call.raw(':\n\n').then(() => started.open(call)) });

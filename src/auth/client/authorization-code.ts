@@ -11,8 +11,8 @@ import { type Awaitable, quote } from '../../protocol/json.ts';
 import { aborted } from '../../protocol/timers.ts';
 import { lists } from './discovery.ts';
 import { encodeForm } from './issuer.ts';
-import { type OAuth, oauthWith } from './oauth-with.ts';
-import type { UserSignInOptions } from './options.ts';
+import { checkOptions, type OAuth, oauthWith } from './oauth-with.ts';
+import { USER_SIGN_IN_KEYS, type UserSignInOptions } from './options.ts';
 import { refusal } from './refusal.ts';
 import { clientOf, register } from './registration.ts';
 import { userGrant } from './user-grant.ts';
@@ -42,6 +42,7 @@ export interface OAuthOptions extends UserSignInOptions {
  * @example await connect(url, { auth: oauth({ browser: loopbackBrowser(), store: fileCredentials() }) });
  */
 export function oauth(options: OAuthOptions): OAuth {
+  checkOptions(options, ['browser'], [...USER_SIGN_IN_KEYS, 'assumePkce']);
   if (options.assumePkce && !options.issuer)
     throw new TielineError('INVALID_OPTION', '`assumePkce` holds for one issuer: set `issuer` too.');
 

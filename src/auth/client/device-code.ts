@@ -2,8 +2,8 @@ import { processDeviceAuthorizationResponse } from 'oauth4webapi';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { type Awaitable, quote } from '../../protocol/json.ts';
 import { sleep } from '../../protocol/timers.ts';
-import { type OAuth, oauthWith } from './oauth-with.ts';
-import type { UserSignInOptions } from './options.ts';
+import { checkOptions, type OAuth, oauthWith } from './oauth-with.ts';
+import { USER_SIGN_IN_KEYS, type UserSignInOptions } from './options.ts';
 import { oauthErrorOf } from './refusal.ts';
 import { clientOf, register } from './registration.ts';
 import { userGrant } from './user-grant.ts';
@@ -18,6 +18,7 @@ export interface DeviceCodeOptions extends UserSignInOptions {
 
 /** Signs a person in on another device (RFC 8628), for a machine with no browser. The issuer has to offer it. */
 export function deviceCode(options: DeviceCodeOptions): OAuth {
+  checkOptions(options, ['onCode'], USER_SIGN_IN_KEYS);
   const grant = userGrant(options, async (request) => {
     const { issuer, http, resource, scopes, signal } = request;
     const { metadata } = issuer;

@@ -46,7 +46,7 @@ export type Login = Tokens & {
 export function asLogin(stored: JsonObject | undefined, server: string): Login | undefined {
   if (!stored || stored.version === LOGIN_VERSION) return stored as Login | undefined;
   throw new TielineError(
-    'INVALID_CREDENTIALS',
+    'CREDENTIAL_STORE_FAILED',
     `The login for ${server} was saved by another version of Tieline. Upgrade, or delete it from the credential store.`,
   );
 }

@@ -5,8 +5,8 @@ import { CheckedFetch } from './checked-fetch.ts';
 import { checkIssuer, findIssuerMetadata } from './discovery.ts';
 import type { Grant, GrantRequest } from './grant.ts';
 import { type Form, Issuer } from './issuer.ts';
-import { type OAuth, oauthWith } from './oauth-with.ts';
-import type { ClientIdentity, SignInOptions } from './options.ts';
+import { checkOptions, type OAuth, oauthWith } from './oauth-with.ts';
+import { type ClientIdentity, SIGN_IN_KEYS, type SignInOptions } from './options.ts';
 
 const JWT_BEARER = 'urn:ietf:params:oauth:grant-type:jwt-bearer';
 const TOKEN_TYPE = 'urn:ietf:params:oauth:token-type';
@@ -35,6 +35,7 @@ export interface EnterpriseManagedOptions extends ClientCredentialsOptions {
  * @example await connect(url, { auth: clientCredentials({ issuer, clientId, clientSecret }) });
  */
 export function clientCredentials(options: ClientCredentialsOptions): OAuth {
+  checkOptions(options, ['clientId'], SIGN_IN_KEYS);
   if (!options.clientSecret && !options.privateKey)
     throw new TielineError('INVALID_OPTION', 'Client credentials need a `clientSecret` or a `privateKey`.');
   const grant = machineGrant('client-credentials', options, () => ({ grant_type: 'client_credentials' }));
@@ -43,6 +44,7 @@ export function clientCredentials(options: ClientCredentialsOptions): OAuth {
 
 /** Trades a JWT that the issuer trusts, such as a workload's identity token, for an access token (RFC 7523). */
 export function jwtBearer(options: JwtBearerOptions): OAuth {
+  checkOptions(options, ['clientId', 'assertion'], SIGN_IN_KEYS);
   const { assertion } = options;
   const grant = machineGrant('jwt-bearer', options, async ({ issuer, resource }) => {
     const jwt =
@@ -57,6 +59,12 @@ export function jwtBearer(options: JwtBearerOptions): OAuth {
  * page. Their identity assertion is exchanged there for a grant (an ID-JAG), which the server's issuer accepts.
  */
 export function enterpriseManaged(options: EnterpriseManagedOptions): OAuth {
+  checkOptions(
+    options,
+    ['clientId', 'identityProvider', 'identityAssertion'],
+    [...SIGN_IN_KEYS, 'identityAssertionType'],
+  );
+  checkOptions(options.identityProvider, ['issuer', 'clientId'], ['clientSecret', 'privateKey']);
   const grant = machineGrant('enterprise-managed', options, async (request) => ({
     grant_type: JWT_BEARER,
     assertion: await exchangeIdentity(request, options),
@@ -70,7 +78,6 @@ function machineGrant(
   present: (request: GrantRequest) => Awaitable<Form>,
 ): Grant {
   const { clientId } = options;
-  if (!clientId) throw new TielineError('INVALID_OPTION', '`clientId` is missing. Give the ID that the issuer knows.');
   return {
     machine: `${name} ${clientId}`,
     async run(request) {

@@ -1,5 +1,6 @@
+import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
-import { quote } from '../../protocol/json.ts';
+import { type JsonObject, quote } from '../../protocol/json.ts';
 import type { ClientAuth } from '../../transport/client-auth.ts';
 import { checkScopes } from '../scopes.ts';
 import { memoryCredentials } from './credential-store.ts';
@@ -26,12 +27,22 @@ export interface OAuth extends ClientAuth {
   signOut(server: string | URL): Promise<{ revoked: boolean } | undefined>;
 }
 
+/** Throws unless the options have each of `needed`, and beyond those only what is `optional`. */
+export function checkOptions(options: object = {}, needed: readonly string[], optional: readonly string[]): void {
+  checkKeys(options, [...new Set([...needed, ...optional])]);
+  const missing = needed.find((name) => !(options as JsonObject)[name]);
+  if (missing) throw new TielineError('INVALID_OPTION', `\`${missing}\` is missing. This way of signing in needs it.`);
+}
+
 export function oauthWith(grant: Grant, options: SignInOptions): OAuth {
   if (options.issuer !== undefined && !(/^https?:\/\//i.test(options.issuer) && URL.canParse(options.issuer)))
     throw new TielineError(
       'INVALID_OPTION',
       `\`issuer\` must be a URL such as https://id.example, not ${quote(options.issuer)}.`,
     );
+  if (options.privateKey && !options.privateKey.key)
+    throw new TielineError('INVALID_OPTION', '`privateKey` must be an object: { key, algorithm?, keyId? }.');
+  checkKeys(options.privateKey ?? {}, ['key', 'algorithm', 'keyId']);
   checkScopes('scopes', options.scopes ?? []);
 
   const shared = { grant, options, store: options.store ?? memoryCredentials() };
@@ -46,7 +57,7 @@ export function oauthWith(grant: Grant, options: SignInOptions): OAuth {
     extensions: grant.extension ? [grant.extension] : [],
     headers: (request) => loginFor(request.server).headers(request),
     challenged: (response) => loginFor(response.server).challenged(response),
-    signIn: (server, { signal } = {}) => loginFor(server).signIn(String(server), signal),
-    signOut: (server) => loginFor(server).signOut(),
+    signIn: async (server, { signal } = {}) => loginFor(server).signIn(String(server), signal),
+    signOut: async (server) => loginFor(server).signOut(),
   };
 }

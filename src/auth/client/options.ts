@@ -1,3 +1,4 @@
+import type { CryptoKey } from 'jose';
 import type { Fetch } from '../../transport/fetch-caller.ts';
 import type { CredentialStore } from './credential-store.ts';
 
@@ -52,3 +53,9 @@ export interface UserSignInOptions extends SignInOptions {
   /** How long the person has to finish. Default: five minutes. */
   timeoutMs?: number;
 }
+
+export const SIGN_IN_KEYS = [
+  ...(['issuer', 'clientId', 'clientSecret', 'privateKey', 'scopes', 'resource', 'parameters'] as const),
+  ...(['dpop', 'allowHttp', 'store', 'fetch'] as const),
+];
+export const USER_SIGN_IN_KEYS = [...SIGN_IN_KEYS, 'clientMetadataUrl', 'clientMetadata', 'timeoutMs'] as const;

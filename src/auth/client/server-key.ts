@@ -1,5 +1,8 @@
+import { TielineError } from '../../protocol/errors.ts';
+
 /** The name under which a server's credentials are kept. A query may hold a secret, so it is no part of it. */
 export function serverKey(server: string | URL): string {
+  if (!URL.canParse(server)) throw new TielineError('INVALID_TARGET', "The server's address must be a whole URL.");
   const { origin, pathname } = new URL(server);
   return origin + pathname.replace(/\/$/, '');
 }

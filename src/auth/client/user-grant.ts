@@ -1,4 +1,6 @@
+import { checkLimit } from '../../client/failures.ts';
 import { TielineError } from '../../protocol/errors.ts';
+import { timerDelay } from '../../protocol/timers.ts';
 import { lists } from './discovery.ts';
 import type { Grant, GrantRequest } from './grant.ts';
 import type { UserSignInOptions } from './options.ts';
@@ -12,6 +14,7 @@ export function userGrant(
   run: (request: GrantRequest & { signal: AbortSignal }) => ReturnType<Grant['run']>,
 ): Grant {
   const { clientMetadataUrl, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  checkLimit('timeoutMs', timeoutMs);
   if (clientMetadataUrl !== undefined && !/^https:\/\/[^/]+\/[^#]+$/.test(clientMetadataUrl))
     throw new TielineError('INVALID_OPTION', '`clientMetadataUrl` must be an HTTPS URL with a path.');
 
@@ -19,7 +22,7 @@ export function userGrant(
     async run(request) {
       const limit = new AbortController();
       const late = `The sign-in was not finished within ${timeoutMs / 1000} s. Start it again.`;
-      const timer = setTimeout(() => limit.abort(new TielineError('SIGN_IN_TIMEOUT', late)), timeoutMs);
+      const timer = setTimeout(() => limit.abort(new TielineError('SIGN_IN_TIMEOUT', late)), timerDelay(timeoutMs));
       const signal = request.signal ? AbortSignal.any([request.signal, limit.signal]) : limit.signal;
       // Alone, `offline_access` would displace the scopes that the issuer grants by default.
       const offline = request.scopes.length > 0 && lists(request.issuer.metadata.scopes_supported, 'offline_access');

@@ -1,6 +1,4 @@
 import { type Command, Option } from 'commander';
-import { deviceCode } from '../../auth/client/device-code.ts';
-import type { OAuth } from '../../auth/client/oauth-with.ts';
 import { fileCredentials } from '../../node/credential-file.ts';
 import { authFrom, type LoginSettings, readSettings, signOutWith, writeSettings } from '../../node/login-settings.ts';
 import { loopbackBrowser } from '../../node/loopback-browser.ts';
@@ -83,12 +81,8 @@ async function login(server: string, flags: Flags): Promise<void> {
   const settings = await settingsFrom(flags, saved);
   const means = { store, fetch, timeoutMs: flags.timeout };
   const { redirectUri } = settings;
-  const auth: OAuth = flags.device
-    ? deviceCode({ ...settings, ...means, onCode: showCode })
-    : await authFrom(settings, {
-        ...means,
-        browser: flags.browser ? loopbackBrowser({ redirectUri }) : pastedBack(redirectUri),
-      });
+  const browser = flags.browser ? loopbackBrowser({ redirectUri }) : pastedBack(redirectUri);
+  const auth = await authFrom(settings, { ...means, browser, onCode: flags.device ? showCode : undefined });
 
   const summary = await auth.signIn(url, { signal: interruption() });
   await writeSettings(store, url, settings);
