@@ -1,7 +1,7 @@
 import type { Handler } from '../protocol/call.ts';
 import { checkKeys } from '../protocol/check-keys.ts';
 import type { Resource } from '../protocol/content.ts';
-import { messageOf, TielineError } from '../protocol/errors.ts';
+import { TielineError } from '../protocol/errors.ts';
 import type {
   CallToolResult,
   CompleteResult,
@@ -31,14 +31,14 @@ import type {
 } from './api.ts';
 import { tell } from './callbacks.ts';
 import type { ClientCall, Connection, Transport } from './connection.ts';
-import { invalidResponse, outcomeUnknown, seemsNotRun } from './failures.ts';
+import { invalidResponse } from './failures.ts';
 import type { Requester, SendOptions } from './requester.ts';
 import { underSignals } from './signals.ts';
 import { followTask, type TaskFollower, toTask } from './task-following.ts';
 import { DEFAULT_TIMEOUT_MS } from './timeouts.ts';
 import { changesIn, LIST_TYPES, startWatch, type Watcher } from './watching.ts';
 
-const CANCEL_TASK_MS = 2000;
+const CANCEL_TASK = { timeoutMs: 2000 };
 /** One list for all methods, so that one object of options can serve several. */
 const CALL_KEYS = ['signal', 'timeoutMs', 'maxTimeoutMs', 'onProgress', 'onTask', 'refresh', 'meta'];
 const FILTER_KEYS = [...LIST_TYPES.map((type) => `${type}ListChanged`), 'resourceSubscriptions', 'taskIds'];
@@ -102,12 +102,7 @@ export class ConnectedClient implements Client {
     const task = toTask(started);
     const result = await this.#follow(task.taskId, options, task).catch(async (error: unknown) => {
       // Waited for, so that a caller who closes the client next does not cut the request off.
-      if (options.signal?.aborted)
-        await this.task(task.taskId)
-          .cancel({ timeoutMs: CANCEL_TASK_MS })
-          .catch(() => {});
-      else if (seemsNotRun(error))
-        throw outcomeUnknown(`The tool runs as the task ${quote(task.taskId)}. ${messageOf(error)}`, error);
+      if (options.signal?.aborted) await Promise.allSettled([this.task(task.taskId).cancel(CANCEL_TASK)]);
       throw error;
     });
     return this.#checked(result, name, options);

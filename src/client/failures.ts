@@ -23,11 +23,6 @@ export function isTransient(error: unknown): boolean {
   );
 }
 
-/** Whether a caller would take this error to mean that the server never took the request. */
-export function seemsNotRun(error: unknown): boolean {
-  return hasCode(error, 'CONNECTION_FAILED', 'UNAUTHORIZED', 'LOGIN_REQUIRED', 'REDIRECT_REFUSED', 'HTTP_ERROR');
-}
-
 /** How long to wait after this many failures in a row: from about 100 ms to 30 s, spread so that clients part ways. */
 export function backoffMs(failures: number): number {
   return Math.min(100 * 2 ** failures, 30_000) * (0.75 + Math.random() / 4);

@@ -1,11 +1,11 @@
-import { ErrorCode, ProtocolError, TielineError } from '../protocol/errors.ts';
+import { ErrorCode, messageOf, ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isObject, omit, quote } from '../protocol/json.ts';
 import type { Params, Result } from '../protocol/json-rpc.ts';
 import { isFinished, type Task } from '../protocol/tasks.ts';
 import { sleep, within } from '../protocol/timers.ts';
 import { answerAll } from './answers.ts';
 import type { ClientOptions } from './api.ts';
-import { backoffMs, invalidResponse, isTransient } from './failures.ts';
+import { backoffMs, hasCode, invalidResponse, isTransient, outcomeUnknown } from './failures.ts';
 import { checkRound } from './input-loop.ts';
 import { onAbort } from './signals.ts';
 import { startWatch, type Watcher } from './watching.ts';
@@ -30,7 +30,10 @@ export function toTask(result: Result): Task {
   return omit(result, ['resultType']) as unknown as Task;
 }
 
-/** Polls a task and answers its questions until it ends. A notice from the server only cuts the pause short. */
+/**
+ * Polls a task and answers its questions until it ends. A notice from the server only cuts the pause short. `seed` is
+ * the task as a tool call has just returned it.
+ */
 export async function followTask(follower: TaskFollower, signal: AbortSignal, seed?: Task): Promise<Result> {
   const done = new AbortController();
   let wake = (): void => {};
@@ -43,6 +46,13 @@ export async function followTask(follower: TaskFollower, signal: AbortSignal, se
     }, listening);
   startWatch({ listen, changed() {}, warn() {} }, [done.signal]).catch(() => {});
 
+  const send = (method: string, params?: Params): Promise<Result> =>
+    persist(() => follower.send(method, params), follower.patienceMs, signal).catch((error: unknown) => {
+      // The caller of a tool would take the failure of a poll to mean that the tool has not run.
+      if (!seed || hasCode(error, 'CLOSED') || !(error instanceof TielineError || isTransient(error))) throw error;
+      throw outcomeUnknown(`The tool runs as the task ${quote(seed.taskId)}. ${messageOf(error)}`, error);
+    });
+
   const answered: string[] = [];
   let known = seed;
   if (seed) follower.report(seed);
@@ -51,7 +61,7 @@ export async function followTask(follower: TaskFollower, signal: AbortSignal, se
       const woken = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      const task = toTask(await persist(follower, signal, 'tasks/get'));
+      const task = toTask(await send('tasks/get'));
       if (task.status !== known?.status || task.statusMessage !== known.statusMessage) follower.report(task);
       known = task;
       if (isFinished(task.status)) return outcomeOf(task);
@@ -60,7 +70,7 @@ export async function followTask(follower: TaskFollower, signal: AbortSignal, se
       if (Object.keys(open).length > 0) {
         checkRound(round++, follower.options);
         const inputResponses = await answerAll(open, follower.options, signal);
-        await persist(follower, signal, 'tasks/update', { inputResponses });
+        await send('tasks/update', { inputResponses });
         answered.push(...Object.keys(open));
       }
       const pollMs = typeof task.pollIntervalMs === 'number' ? task.pollIntervalMs : DEFAULT_POLL_MS;
@@ -74,11 +84,11 @@ export async function followTask(follower: TaskFollower, signal: AbortSignal, se
 }
 
 /** A task outlives a restart of its server, so the wait for it should too. */
-async function persist(follower: TaskFollower, signal: AbortSignal, method: string, params?: Params): Promise<Result> {
-  const giveUpAt = performance.now() + follower.patienceMs;
+async function persist(send: () => Promise<Result>, patienceMs: number, signal: AbortSignal): Promise<Result> {
+  const giveUpAt = performance.now() + patienceMs;
   for (let failures = 0; ; failures++) {
     try {
-      return await follower.send(method, params);
+      return await send();
     } catch (error) {
       if (!isTransient(error) || performance.now() > giveUpAt) throw error;
     }

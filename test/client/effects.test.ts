@@ -1,4 +1,5 @@
 // A call that may have run is never sent again behind the caller's back, nor reported as one that cannot have run.
+import { TielineError } from 'tieline';
 import { describe, expect, it, vi } from 'vitest';
 import { connected, legacyServer, modernServer, said, textOf, tool } from './mock-server.ts';
 
@@ -85,6 +86,19 @@ describe('a lost answer', () => {
     await expect(client.callTool('export', {}, { timeoutMs: 1000 })).rejects.toMatchObject({
       code: 'OUTCOME_UNKNOWN',
       message: expect.stringContaining('"t1"'),
+    });
+  });
+
+  it('names the running task when the sign-in for a poll fails', async () => {
+    const mock = await modernServer({
+      'tools/call': () => ({ resultType: 'task', taskId: 't1', status: 'working' }),
+      'tasks/get': ({ json }) => json(401),
+    });
+    const challenged = () => Promise.reject(new TielineError('SIGN_IN_REFUSED', 'The person said no.'));
+    const client = await connected(mock.url, { auth: { headers: () => ({}), challenged } });
+    await expect(client.callTool('export')).rejects.toMatchObject({
+      code: 'OUTCOME_UNKNOWN',
+      message: expect.stringMatching(/"t1".*said no/),
     });
   });
 
