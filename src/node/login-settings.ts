@@ -40,7 +40,7 @@ export async function authFrom(
   means: Pick<OAuthOptions, 'browser' | 'store' | 'fetch' | 'timeoutMs'> & Partial<Pick<DeviceCodeOptions, 'onCode'>>,
 ): Promise<OAuth> {
   const { clientCredentials, deviceCode, oauth } = await import('../auth/client/index.ts');
-  const options = { ...settings, ...means };
+  const options: OAuthOptions = { ...settings, ...means };
   if (means.onCode) return deviceCode({ ...pick(options, USER_SIGN_IN_KEYS), onCode: means.onCode });
   if (settings.clientCredentials) return clientCredentials({ clientId: '', ...pick(options, SIGN_IN_KEYS) });
   return oauth(pick(options, [...USER_SIGN_IN_KEYS, 'browser', 'assumePkce']));
