@@ -60,9 +60,10 @@ export async function createGateway(options: GatewayOptions): Promise<Server> {
   }
 }
 
-function checked(name: string, given: UpstreamOptions, defaults: PoolOptions): UpstreamOptions {
+function checked(name: string, given: UpstreamOptions | Server, defaults: PoolOptions): UpstreamOptions {
   const refuse = (flaw: string): TielineError => invalid(`Server ${quote(name)}: ${flaw}.`);
-  const stated = Object.entries(given ?? {}).filter(([, value]) => value !== undefined);
+  const entry = given instanceof Server ? { server: given } : given;
+  const stated = Object.entries(entry ?? {}).filter(([, value]) => value !== undefined);
   const options = { ...defaults, ...Object.fromEntries(stated) } as UpstreamOptions;
   if (['command', 'url', 'server'].filter((key) => key in options).length !== 1)
     throw refuse('give an object with one of `command`, `url` and `server`');

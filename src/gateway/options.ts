@@ -13,11 +13,11 @@ export interface PoolOptions {
   /** Give each caller a connection of its own, so that what an upstream remembers stays with that caller. Default false. */
   readonly perCaller?: boolean;
   /** How long a connection is kept with nothing to do. Default 5 minutes. */
-  readonly idleMs?: number;
+  readonly idleTimeoutMs?: number;
   /** How long a call may wait for a connection. Default 60 seconds. */
-  readonly waitMs?: number;
+  readonly waitTimeoutMs?: number;
   /** How long an upstream's question may wait for its answer. Default 5 minutes. */
-  readonly questionMs?: number;
+  readonly questionTimeoutMs?: number;
   /** How long a call may go without a result or progress. Default 10 minutes. */
   readonly timeoutMs?: number;
   /** How long an upstream may take to introduce itself. Default 60 seconds. */
@@ -68,7 +68,7 @@ export type Warn = (warning: { message: string; server?: string }) => void;
 /** The options of `new Server`, and the pool options that every upstream starts from. */
 export interface GatewayOptions extends Partial<ServerOptions>, PoolOptions {
   /** The upstreams, by name. */
-  readonly servers: Readonly<Record<string, UpstreamOptions>>;
+  readonly servers: Readonly<Record<string, UpstreamOptions | Server>>;
   /** Hears, for the operator, of an upstream that failed and of items that are left out. Default: print it to stderr. */
   readonly onWarning?: Warn;
 }
@@ -76,9 +76,9 @@ export interface GatewayOptions extends Partial<ServerOptions>, PoolOptions {
 export const POOL_KEYS = [
   'maxConnections',
   'perCaller',
-  'idleMs',
-  'waitMs',
-  'questionMs',
+  'idleTimeoutMs',
+  'waitTimeoutMs',
+  'questionTimeoutMs',
   'timeoutMs',
   'startupTimeoutMs',
   'questions',

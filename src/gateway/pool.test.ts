@@ -47,8 +47,8 @@ test('whatever happens, the bound holds, a link that can ask has one run, every 
       }
       const pool = new Pool({
         maxConnections,
-        idleMs: 1000,
-        waitMs: 5000,
+        idleTimeoutMs: 1000,
+        waitTimeoutMs: 5000,
         connect,
         prepare: async () => {},
         listening: () => [],

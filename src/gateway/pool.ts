@@ -9,8 +9,8 @@ import { Link } from './link.ts';
 
 export interface PoolSettings {
   readonly maxConnections: number;
-  readonly idleMs: number;
-  readonly waitMs: number;
+  readonly idleTimeoutMs: number;
+  readonly waitTimeoutMs: number;
   connect(audience: Audience, signal: AbortSignal): Promise<ConnectedClient>;
   /** Readies a new link before its first user. */
   prepare(link: Link): Promise<void>;
@@ -95,8 +95,8 @@ export class Pool {
     const now = Date.now();
     const due = [this.#serveWaiters(now), this.#endIdle(now), this.#restart(now)];
     clearTimeout(this.#timer);
-    // A link that is busy now is idle no sooner than `idleMs` from now, so a release need not set the timer.
-    const delay = timerDelay(Math.min(Math.min(...due) - now, this.#settings.idleMs));
+    // A link that is busy now is idle no sooner than `idleTimeoutMs` from now, so a release need not set the timer.
+    const delay = timerDelay(Math.min(Math.min(...due) - now, this.#settings.idleTimeoutMs));
     const quiet = this.#links.size === 0 && due.every((time) => time === Number.POSITIVE_INFINITY);
     this.#timer = quiet ? undefined : setTimeout(() => this.#tend(), delay);
     if (this.#timer && this.#waiters.size === 0) unref(this.#timer);
@@ -140,7 +140,7 @@ export class Pool {
 
   /** Like the next two, it returns when to look again. */
   #serveWaiters(now: number): number {
-    const { waitMs, maxConnections } = this.#settings;
+    const { waitTimeoutMs, maxConnections } = this.#settings;
     const retryAt = this.#failure?.retryAt ?? 0;
     let due = Number.POSITIVE_INFINITY;
     for (const waiter of this.#waiters) {
@@ -148,15 +148,15 @@ export class Pool {
       const link = this.#take(audience, runs);
       const takesTurns = this.#serving(audience);
       if (link) waiter.resolve(link);
-      else if (now >= since + waitMs)
-        waiter.reject(busy(`none of its ${maxConnections} connections was free within ${waitMs} ms`));
+      else if (now >= since + waitTimeoutMs)
+        waiter.reject(busy(`none of its ${maxConnections} connections was free within ${waitTimeoutMs} ms`));
       else if (!takesTurns && retryAt - now > SHORT_BACKOFF_MS) waiter.reject(this.#failure?.error);
       else {
         // A caller with a connection of its own never gets a second.
-        const patience = takesTurns ? (audience.owner === undefined ? PATIENCE_MS : waitMs) : 0;
+        const patience = takesTurns ? (audience.owner === undefined ? PATIENCE_MS : waitTimeoutMs) : 0;
         const openAt = Math.max(since + patience, retryAt);
         if (now >= openAt) this.#open(audience);
-        due = Math.min(due, now < openAt ? openAt : due, since + waitMs);
+        due = Math.min(due, now < openAt ? openAt : due, since + waitTimeoutMs);
       }
     }
     return due;
@@ -166,7 +166,7 @@ export class Pool {
     let due = Number.POSITIVE_INFINITY;
     for (const link of this.#links) {
       if (link.users > 0) continue;
-      const endAt = link.retired ? now : Math.max(link.idleSince + this.#settings.idleMs, link.neededUntil);
+      const endAt = link.retired ? now : Math.max(link.idleSince + this.#settings.idleTimeoutMs, link.neededUntil);
       if (endAt > now) due = Math.min(due, endAt);
       else if (link.retired || !this.#isLastEar(link)) this.#end(link);
     }

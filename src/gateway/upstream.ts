@@ -58,15 +58,15 @@ export class Upstream {
   #failed = false;
 
   constructor(name: string, options: UpstreamOptions, listener: UpstreamListener) {
-    const { maxConnections = 'command' in options ? 8 : 64, idleMs = 300_000, waitMs = 60_000 } = options;
+    const { maxConnections = 'command' in options ? 8 : 64, idleTimeoutMs = 300_000, waitTimeoutMs = 60_000 } = options;
     this.name = name;
     this.options = options;
     this.#listener = listener;
     this.#watches = new ResourceWatches(this.warn);
     this.#pool = new Pool({
       maxConnections,
-      idleMs,
-      waitMs,
+      idleTimeoutMs,
+      waitTimeoutMs,
       connect: (audience, signal) => this.#connect(audience, signal),
       prepare: (link) => this.#prepare(link),
       // A process that has ended changes no list, but a server elsewhere may.
@@ -115,7 +115,7 @@ export class Upstream {
     const { resultType, requestState, ttlMs } = result;
     const goesOn = link.holdsState && (resultType === 'task' || requestState !== undefined);
     if (goesOn) {
-      const ms = resultType !== 'task' ? this.#questionMs : typeof ttlMs === 'number' ? ttlMs : TASK_MS;
+      const ms = resultType !== 'task' ? this.#questionTimeoutMs : typeof ttlMs === 'number' ? ttlMs : TASK_MS;
       link.neededUntil = Math.max(link.neededUntil, Date.now() + ms);
     }
     this.#pool.release(link, runs);
@@ -135,8 +135,8 @@ export class Upstream {
     return this.#pool.close();
   }
 
-  get #questionMs(): number {
-    return this.options.questionMs ?? 300_000;
+  get #questionTimeoutMs(): number {
+    return this.options.questionTimeoutMs ?? 300_000;
   }
 
   get #announces(): boolean {
@@ -198,7 +198,7 @@ export class Upstream {
       this.#distrust(link);
       this.#pool.release(link, true);
     };
-    const timer = unref(setTimeout(abandon, timerDelay(this.#questionMs)));
+    const timer = unref(setTimeout(abandon, timerDelay(this.#questionTimeoutMs)));
     this.#parked.set(state, resume);
     let unfollow = (): void => {};
     unfollow = onAbort(call.cancellation.signal, abandon);

@@ -31,7 +31,7 @@ export interface OpenApiOptions extends DocumentOptions, OperationOptions, Acces
 export interface SkippedOperation {
   /** Its method and path, such as `POST /pets`. */
   readonly operation: string;
-  readonly cause: 'write' | 'filter' | 'flaw';
+  readonly category: 'write' | 'filter' | 'flaw';
   readonly reason: string;
 }
 
@@ -90,7 +90,7 @@ export async function openapi(source: string | URL | JsonObject, options: OpenAp
   const warnings = new Set<string>();
   const targets = toolsOf(document, offered, options, { skipped, warnings });
 
-  const broken = skipped.find(({ cause }) => cause === 'flaw');
+  const broken = skipped.find(({ category }) => category === 'flaw');
   if (targets.size === 0 && broken)
     throw new TielineError('INVALID_DOCUMENT', `No operation can be offered. ${broken.operation}: ${broken.reason}`);
   if (all.length === 0) {
@@ -138,8 +138,8 @@ function toolsOf(
   return targets;
 }
 
-function skip({ method, path }: Endpoint, cause: SkippedOperation['cause'], reason: string): SkippedOperation {
-  return { operation: `${method} ${path}`, cause, reason };
+function skip({ method, path }: Endpoint, category: SkippedOperation['category'], reason: string): SkippedOperation {
+  return { operation: `${method} ${path}`, category, reason };
 }
 
 function endpointsOf(document: ApiDocument, skipped: SkippedOperation[]): Endpoint[] {
@@ -151,7 +151,7 @@ function endpointsOf(document: ApiDocument, skipped: SkippedOperation[]): Endpoi
         .filter((key) => METHODS.includes(key.toLowerCase()) && isObject(pathItem[key]))
         .map((key) => ({ method: key.toUpperCase(), path, pathItem, fields: follow(document, pathItem[key]) }));
     } catch (error) {
-      skipped.push({ operation: path, cause: 'flaw', reason: messageOf(error) });
+      skipped.push({ operation: path, category: 'flaw', reason: messageOf(error) });
       return [];
     }
   });

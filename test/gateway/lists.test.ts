@@ -28,7 +28,7 @@ test('a URI with no prefix is looked up in the known lists, and in new ones only
   const quiet = new Server({ name: 'quiet', version: '1.0.0', changeNotices: false });
   quiet.resource('quiet://first', {}, () => 'first');
   const { upstream, count } = counted(quiet);
-  const client = await (await startGateway({ servers: { a: { server }, quiet: upstream } })).connect();
+  const client = await (await startGateway({ servers: { a: server, quiet: upstream } })).connect();
   for (let n = 0; n < 3; n++) await client.request('resources/read', { uri: 'desk://only/a' });
   expect(count('resources/list')).toBe(1);
   quiet.resource('quiet://later', {}, () => 'later');

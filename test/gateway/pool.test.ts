@@ -117,7 +117,7 @@ describe('sharing processes', () => {
   });
 
   test("a new process's announcement of an unchanged list is not passed on", async () => {
-    const { gateway, old } = await inFront({ idleMs: 50 });
+    const { gateway, old } = await inFront({ idleTimeoutMs: 50 });
     const client = await gateway.connect();
     await client.callTool('pid');
     const changes: unknown[] = [];
@@ -142,7 +142,7 @@ describe('sharing processes', () => {
   test('a process that holds a task is not ended for being idle', async () => {
     const gateway = await startGateway({
       servers: { desk: { server: desk().server }, old: oldServer().upstream },
-      idleMs: 20,
+      idleTimeoutMs: 20,
     });
     const client = await gateway.connect(echoing);
     const { task } = await client.startTool('desk__job');
@@ -154,7 +154,7 @@ describe('sharing processes', () => {
 
 describe('questions that are not answered', () => {
   test('a full pool refuses after its wait, and says what to raise', async () => {
-    const { gateway } = await inFront({ maxConnections: 1, waitMs: 1500 });
+    const { gateway } = await inFront({ maxConnections: 1, waitTimeoutMs: 1500 });
     const client = await rawClient(gateway.url, MODERN, ASKABLE);
     await expect
       .poll(
@@ -165,7 +165,7 @@ describe('questions that are not answered', () => {
   });
 
   test('a question expires, which frees its place, and a late answer runs nothing', async () => {
-    const { gateway, old } = await inFront({ maxConnections: 1, questionMs: 50 });
+    const { gateway, old } = await inFront({ maxConnections: 1, questionTimeoutMs: 50 });
     const client = await rawClient(gateway.url, MODERN, ASKABLE);
     const params = { name: 'ask', arguments: { question: 'q' } };
     const { requestState } = (await client.ask('tools/call', params)).result;
@@ -179,7 +179,7 @@ describe('questions that are not answered', () => {
   });
 
   test('a question that never expires waits for its answer', async () => {
-    const { gateway } = await inFront({ questionMs: Infinity });
+    const { gateway } = await inFront({ questionTimeoutMs: Infinity });
     const client = await gateway.connect({ onElicit: () => sleep(20).then(() => accept('a')) });
     expect(textOf(await client.callTool('ask', { question: 'q' }))).toBe('q: a');
   });

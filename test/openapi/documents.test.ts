@@ -66,7 +66,7 @@ describe('choosing operations', () => {
     expect(targetOf(source, 'addPet')).toBeUndefined();
     expect(source.skipped).toContainEqual({
       operation: 'POST /pet',
-      cause: 'write',
+      category: 'write',
       reason: expect.stringContaining('--write'),
     });
   });

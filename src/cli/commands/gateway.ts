@@ -168,9 +168,9 @@ async function upstreamOf(name: string, entry: ConfigEntry, flags: Flags): Promi
     includeTools: flags.includeTool,
     excludeTools: flags.excludeTool,
     scopes: flags.scope,
-    idleMs: flags.idleTimeout,
-    waitMs: flags.waitTimeout,
-    questionMs: flags.questionTimeout,
+    idleTimeoutMs: flags.idleTimeout,
+    waitTimeoutMs: flags.waitTimeout,
+    questionTimeoutMs: flags.questionTimeout,
     startupTimeoutMs: entry.startupTimeoutMs,
     onStderr: (text) => stderr.write(text),
   };

@@ -83,8 +83,8 @@ async function run(document: string, flags: Flags): Promise<void> {
   for (const warning of api.warnings) warn(withFlagNames(safeLine(warning)));
   if (flags.list) return printList(api);
 
-  for (const { operation, cause, reason } of api.skipped)
-    if (cause === 'flaw') warn(safeLine(`${operation} is left out. ${reason}`));
+  for (const { operation, category, reason } of api.skipped)
+    if (category === 'flaw') warn(safeLine(`${operation} is left out. ${reason}`));
   if (api.tools.length === 0) throw usageError(summaryOf(api));
   note(summaryOf(api));
   await serving.serve(new Server({ ...api.info, ...serving.serverOptions }).mount(api));
@@ -96,9 +96,9 @@ function printList({ tools, skipped }: OpenApiSource): void {
 }
 
 function summaryOf({ info, tools, skipped }: OpenApiSource): string {
-  const causes = { write: 'that may change something (add --write)', filter: 'by a filter', flaw: 'for a flaw' };
-  const parts = Object.entries(causes).flatMap(([cause, text]) => {
-    const { length } = skipped.filter((each) => each.cause === cause);
+  const categories = { write: 'that may change something (add --write)', filter: 'by a filter', flaw: 'for a flaw' };
+  const parts = Object.entries(categories).flatMap(([category, text]) => {
+    const { length } = skipped.filter((each) => each.category === category);
     return length > 0 ? [`${length} ${text}`] : [];
   });
   const offered = `${safeLine(info.name, 80)}: ${counted(tools.length, 'tool')}.`;
