@@ -15,6 +15,8 @@ export interface ConfigText {
   placeOf(name: string): string;
   with(name: string, entry: JsonObject): Promise<ConfigText>;
   without(name: string): Promise<ConfigText>;
+  /** The text that `without` would give. It is not read back, so it must not be written. */
+  previewWithout(name: string): string;
 }
 
 const EDITORS = {
@@ -61,6 +63,7 @@ async function parse(file: string, text: string, host: HostFiles): Promise<{ con
     placeOf: (name) => document.placeOf([key, name]),
     with: (name, entry) => checked(name, set(body, [key, name], entry), entry),
     without: (name) => checked(name, remove(body, [key, name]), undefined),
+    previewWithout: (name) => mark + remove(body, [key, name]),
   };
   return { config, rest };
 }

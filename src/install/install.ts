@@ -50,7 +50,7 @@ export function install(
       throw invalidConfig(config.placeOf(name), cause);
     }
     const edited = await config.with(name, entry);
-    if (!present) noteRepair(record, (await edited.without(name)).text, earlier);
+    if (!present) noteRepair(record, edited.previewWithout(name), earlier);
     record.entries.set(name, digest);
     return { outcome: present ? 'replaced' : 'added', text: edited.text };
   });

@@ -9,8 +9,7 @@ const SPACE_AND_COMMENTS = /(?:\s|\/\/[^\r\n]*|\/\*.*?\*\/)*/sy;
  * Sets the value at `path`, in the layout of the text around it. Objects that are missing on the way are made, and an
  * index past the end of a list adds to it.
  */
-export function setJson(text: string, path: JSONPath, value: unknown): string {
-  const root = rootOf(text);
+export function setJson(text: string, path: JSONPath, value: unknown, root = rootOf(text)): string {
   const eol = lineEndingOf(text);
   if (!root) return setJson(`${text}${/[^\r\n]$/.test(text) ? eol : ''}{}${eol}`, path, value);
 
@@ -24,7 +23,7 @@ export function setJson(text: string, path: JSONPath, value: unknown): string {
   const key = path.at(-1);
   const isList = typeof key === 'number';
   if (parent?.type !== (isList ? 'array' : 'object'))
-    return setJson(text, path.slice(0, -1), isList ? [value] : { [String(key)]: value });
+    return setJson(text, path.slice(0, -1), isList ? [value] : { [String(key)]: value }, root);
 
   const member = (indent: string | undefined): string => {
     const label = isList ? '' : `${JSON.stringify(key)}:${indent === undefined ? '' : ' '}`;
@@ -66,7 +65,9 @@ export function removeJson(text: string, path: JSONPath): string {
   const leftOver = comma === undefined && previous ? commaAfter(rest, previous) : undefined;
   if (leftOver !== undefined) rest = splice(rest, leftOver, leftOver + 1);
   const blankEnd = endOfMatch(rest, parent.offset + 1, /\s*(?=\})/y);
-  return removeJson(splice(rest, parent.offset + 1, blankEnd), path);
+  rest = splice(rest, parent.offset + 1, blankEnd);
+  const isRepeated = siblings.some((each) => each !== member && each.children?.[0]?.value === path.at(-1));
+  return isRepeated ? removeJson(rest, path) : rest;
 }
 
 function rootOf(text: string): Node | undefined {
