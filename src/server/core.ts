@@ -12,7 +12,7 @@ import { type Awaitable, isObject, pick, quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
 import { KINDS, type Kind, LISTS, METHODS } from '../protocol/methods.ts';
 import type { Backend } from '../store/backend.ts';
-import { fixedKeyring, type Keyring, SharedKeyring } from '../store/keyring.ts';
+import { fixedKeyring, type Keyring, sharedKeyring } from '../store/keyring.ts';
 import { memory } from '../store/memory.ts';
 import { namespace } from '../store/namespace.ts';
 import { Sealer } from '../store/sealer.ts';
@@ -68,7 +68,7 @@ export class Core {
     this.#backend = options.backend ?? memory(this.limits.storeBytes);
     users.set(this.#backend, (users.get(this.#backend) ?? new Set<Core>()).add(this));
     this.store = namespace(this.#backend.store, `${name}:`);
-    this.#keyring = secrets ? fixedKeyring(secrets) : new SharedKeyring(this.store);
+    this.#keyring = secrets ? fixedKeyring(secrets) : sharedKeyring(this.store);
     this.sealer = new Sealer(name, this.#keyring, this.store);
     this.catalog = new Catalog(options.pageSize ?? 1000, options.cache ?? {});
     this.subscriptions = new Subscriptions(this.store, this.limits.subscribedItems);
@@ -135,7 +135,7 @@ export class Core {
     users.get(this.#backend)?.add(this);
     this.tasks.wake();
     // Fetched early, so that sessions and sealed state still open if the backend goes away later.
-    if (this.#options.backend) this.#keyring.sealing().catch(() => {});
+    if (this.#options.backend) this.#keyring().catch(() => {});
     let released: Promise<void> | undefined;
     return () => (released ??= --this.#holders === 0 ? this.close() : Promise.resolve());
   }

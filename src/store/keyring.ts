@@ -8,11 +8,10 @@ export interface Key {
   readonly key: CryptoKey;
 }
 
-/** The keys that seal and open. */
-export interface Keyring {
-  sealing(): Promise<Key>;
-  opening(id: unknown): Promise<Key | undefined>;
-}
+/** Gives the keys: the first seals, and all open. `wanted` is the id of a key that another replica may have added. */
+export type Keyring = (wanted?: string) => Promise<readonly Key[]>;
+
+type SharedKeys = { readonly secrets: string[]; readonly refreshedAt: number };
 
 const MIN_SECRET_LENGTH = 32;
 const MAX_SHARED_KEYS = 8;
@@ -27,7 +26,6 @@ async function derive(secret: string): Promise<Key> {
   };
 }
 
-/** The first secret seals, and all of them open. */
 export function fixedKeyring(secrets: readonly string[]): Keyring {
   const usable = (secret: unknown): boolean => typeof secret === 'string' && secret.length >= MIN_SECRET_LENGTH;
   if (!Array.isArray(secrets) || secrets.length === 0 || !secrets.every(usable)) {
@@ -37,62 +35,35 @@ export function fixedKeyring(secrets: readonly string[]): Keyring {
     );
   }
   let derived: Promise<Key[]> | undefined;
-  const keys = (): Promise<Key[]> => (derived ??= Promise.all(secrets.map(derive)));
-  return {
-    sealing: async () => (await keys())[0] as Key,
-    opening: async (id) => (await keys()).find((key) => key.id === id),
-  };
+  return () => (derived ??= Promise.all(secrets.map(derive)));
 }
 
 /**
  * A generated key, shared through the Store. Replicas that start together agree on one by compare-and-set. Each also
  * keeps putting back the keys that it knows, so a Store that lost its data does not end the sessions in progress.
  */
-export class SharedKeyring implements Keyring {
-  readonly #record: StoredRecord<{ secrets: string[]; refreshedAt: number }>;
-  #secrets: string[] = [];
-  #keys: Key[] = [];
-  #syncedAt = 0;
-  #syncing: Promise<void> | undefined;
+export function sharedKeyring(store: Store): Keyring {
+  const record = new StoredRecord<SharedKeys>(store, 'keys', { version: 1, ttlMs: SHARED_TTL_MS });
+  let known = { secrets: [] as string[], keys: [] as Key[], syncedAt: 0 };
+  let syncing: Promise<void> | undefined;
 
-  constructor(store: Store) {
-    this.#record = new StoredRecord(store, 'keys', { version: 1, ttlMs: SHARED_TTL_MS });
-  }
-
-  async sealing(): Promise<Key> {
-    await this.#ready();
-    return this.#keys[0] as Key;
-  }
-
-  async opening(id: unknown): Promise<Key | undefined> {
-    await this.#ready();
-    if (!this.#keys.some((key) => key.id === id)) await this.#sync();
-    return this.#keys.find((key) => key.id === id);
-  }
-
-  async #ready(): Promise<void> {
-    if (this.#keys.length === 0) await this.#sync();
-    else if (Date.now() - this.#syncedAt > RESYNC_MS) this.#sync().catch(() => {});
-  }
-
-  #sync(): Promise<void> {
-    this.#syncing ??= this.#merge().finally(() => {
-      this.#syncing = undefined;
-    });
-    return this.#syncing;
-  }
-
-  async #merge(): Promise<void> {
+  async function merge(): Promise<void> {
     const now = Date.now();
-    const stored = await this.#record.update((current) => {
-      const secrets = [...new Set([...(current?.secrets ?? []), ...this.#secrets])].slice(0, MAX_SHARED_KEYS);
+    const { secrets } = (await record.update((current) => {
+      const secrets = [...new Set([...(current?.secrets ?? []), ...known.secrets])].slice(0, MAX_SHARED_KEYS);
       if (secrets.length === 0) secrets.push(crypto.randomUUID() + crypto.randomUUID());
       const upToDate = current?.secrets.length === secrets.length && now - current.refreshedAt < RESYNC_MS;
       return upToDate ? undefined : { secrets, refreshedAt: now };
-    });
-    const secrets = stored?.secrets ?? [];
-    if (String(secrets) !== String(this.#secrets)) this.#keys = await Promise.all(secrets.map(derive));
-    this.#secrets = secrets;
-    this.#syncedAt = now;
+    })) as SharedKeys;
+    const keys = String(secrets) === String(known.secrets) ? known.keys : await Promise.all(secrets.map(derive));
+    known = { secrets, keys, syncedAt: now };
   }
+
+  const sync = (): Promise<void> => (syncing ??= merge().finally(() => (syncing = undefined)));
+
+  return async (wanted) => {
+    if (!known.keys.some(({ id }) => wanted === undefined || id === wanted)) await sync();
+    else if (Date.now() - known.syncedAt > RESYNC_MS) sync().catch(() => {});
+    return known.keys;
+  };
 }

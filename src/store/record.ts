@@ -61,33 +61,26 @@ export class StoredRecord<T extends object> {
     rereadMs: number,
     patienceMs = Number.POSITIVE_INFINITY,
   ): AsyncGenerator<T | undefined> {
-    let stale = true;
-    let wake = (): void => {};
-    const poke = (): void => {
-      stale = true;
-      wake();
-    };
-    const unsubscribe = await this.#store.subscribe(this.#key, poke);
-    const timer = setInterval(poke, rereadMs);
-    void aborted(signal).then(poke);
+    let poke = (): void => {};
+    const unsubscribe = await this.#store.subscribe(this.#key, () => poke());
+    const timer = setInterval(() => poke(), rereadMs);
+    void aborted(signal).then(() => poke());
     try {
       for (let failingSince: number | undefined; !signal.aborted; ) {
-        if (!stale)
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-        if (signal.aborted) return;
-        stale = false;
-        let text: string | undefined;
-        try {
-          text = await this.#store.get(this.#key);
-          failingSince = undefined;
-        } catch (error) {
+        // Made before the read, so that no write is missed while the value is read or used.
+        const poked = new Promise<void>((resolve) => {
+          poke = resolve;
+        });
+        const text = await this.#store.get(this.#key).catch((error: unknown) => {
           failingSince ??= Date.now();
           if (Date.now() - failingSince >= patienceMs) throw error;
-          continue;
+          return null;
+        });
+        if (text !== null) {
+          failingSince = undefined;
+          yield this.#parse(text);
         }
-        yield this.#parse(text);
+        await poked;
       }
     } finally {
       clearInterval(timer);

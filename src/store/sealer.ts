@@ -1,7 +1,7 @@
 import { fromUint8Array, toUint8Array } from 'js-base64';
 import { TielineError } from '../protocol/errors.ts';
 import { digest } from './digest.ts';
-import type { Keyring } from './keyring.ts';
+import type { Key, Keyring } from './keyring.ts';
 import { StoredRecord } from './record.ts';
 import type { Store } from './store.ts';
 
@@ -48,7 +48,7 @@ export class Sealer {
       await this.#overflow(payload).write({ value });
     }
     const { CompactEncrypt } = await import('jose/jwe/compact/encrypt');
-    const { id, key } = await this.#keyring.sealing();
+    const [{ id, key }] = (await this.#keyring()) as [Key];
     return new CompactEncrypt(new TextEncoder().encode(JSON.stringify(payload)))
       .setProtectedHeader({ alg: 'dir', enc: 'A256GCM', kid: id, v: VERSION })
       .encrypt(key);
@@ -70,7 +70,8 @@ export class Sealer {
       if (token.split('.', 6).some((part) => fromUint8Array(toUint8Array(part), true) !== part)) return undefined;
       const { plaintext } = await compactDecrypt(
         token,
-        async ({ kid, v }) => (v === VERSION && (await this.#keyring.opening(kid))?.key) || new Uint8Array(),
+        async ({ kid, v }) =>
+          (v === VERSION && (await this.#keyring(kid)).find(({ id }) => id === kid)?.key) || new Uint8Array(),
         { keyManagementAlgorithms: ['dir'], contentEncryptionAlgorithms: ['A256GCM'] },
       );
       return JSON.parse(new TextDecoder().decode(plaintext)) as Payload;

@@ -49,7 +49,7 @@ function identitiesByKey(keys: Readonly<Record<string, ApiKey | ApiKey[]>>): Map
     for (const entry of [entries].flat()) {
       const { key: written, ...grant } = typeof entry === 'object' && entry !== null ? entry : { key: entry };
       // A key that was read from a file ends in a newline, which no header can carry.
-      const key = written?.trim() ?? '';
+      const key = typeof written === 'string' ? written.trim() : '';
       if (key.length < MIN_KEY_LENGTH || !/^[\x21-\x7e]+$/.test(key)) {
         // The subject is not named if it may be the key, written on the wrong side.
         const whose = subject.length < MIN_KEY_LENGTH || !key ? quote(subject) : 'one subject';

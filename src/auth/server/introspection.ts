@@ -3,7 +3,7 @@ import { TielineError } from '../../protocol/errors.ts';
 import { type JsonObject, omit } from '../../protocol/json.ts';
 import { badOption } from '../../protocol/option-value.ts';
 import type { Auth } from '../../transport/auth.ts';
-import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, AccessTokenRules } from './access-token.ts';
+import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, accessTokenRules } from './access-token.ts';
 import { ISSUER_TIMEOUT_MS, Issuer } from './issuer.ts';
 import { InvalidToken, protect } from './protect.ts';
 import { secureUrl } from './secure-url.ts';
@@ -36,7 +36,7 @@ export function introspection(options: IntrospectionOptions): Auth {
   if (authMethod !== 'client_secret_basic' && authMethod !== 'client_secret_post')
     throw badOption('authMethod', authMethod, 'Choose client_secret_basic or client_secret_post.');
   const issuer = new Issuer(options.issuer, options.fetch);
-  const rules = new AccessTokenRules(options);
+  const rules = accessTokenRules(options);
   const given = options.endpoint === undefined ? undefined : secureUrl('`endpoint`', options.endpoint);
 
   async function introspect(token: string): Promise<JsonObject> {

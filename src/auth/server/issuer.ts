@@ -43,13 +43,8 @@ export class Issuer {
   /** The error for a failure that is the issuer's and not the caller's, which therefore gives 503. */
   unavailable(task: string, cause: unknown): TielineError {
     const detail = cause instanceof TypeError && cause.cause ? cause.cause : cause;
-    return new TielineError(
-      'ISSUER_UNAVAILABLE',
-      `The issuer ${this.identifier} did not ${task}: ${messageOf(detail)}`,
-      {
-        cause,
-      },
-    );
+    const message = `The issuer ${this.identifier} did not ${task}: ${messageOf(detail)}`;
+    return new TielineError('ISSUER_UNAVAILABLE', message, { cause });
   }
 
   async #discover(): Promise<JsonObject> {

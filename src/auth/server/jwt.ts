@@ -7,11 +7,11 @@ import { checkKeys } from '../../protocol/check-keys.ts';
 import { isStringArray, type JsonObject } from '../../protocol/json.ts';
 import { badOption } from '../../protocol/option-value.ts';
 import type { Auth } from '../../transport/auth.ts';
-import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, AccessTokenRules } from './access-token.ts';
+import { ACCESS_TOKEN_KEYS, type AccessTokenOptions, accessTokenRules } from './access-token.ts';
 import { Issuer } from './issuer.ts';
 import { InvalidToken, protect } from './protect.ts';
 import type { Verified } from './seen-tokens.ts';
-import { SigningKeys } from './signing-keys.ts';
+import { signingKeys } from './signing-keys.ts';
 
 export interface JwtOptions extends AccessTokenOptions {
   /** Where the issuer's keys are. Default: the `jwks_uri` of its metadata. */
@@ -35,8 +35,8 @@ export function jwt(options: JwtOptions): Auth {
   if (!isStringArray(algorithms) || algorithms.length === 0 || algorithms.some((name) => !ALGORITHMS.includes(name)))
     throw badOption('algorithms', algorithms, `Choose from ${ALGORITHMS.join(', ')}, in a list.`);
   const issuer = new Issuer(options.issuer, options.fetch);
-  const rules = new AccessTokenRules(options);
-  const keys = new SigningKeys(issuer, options.jwksUri);
+  const rules = accessTokenRules(options);
+  const keysFor = signingKeys(issuer, options.jwksUri);
 
   async function verify(token: string, alias?: string): Promise<Verified> {
     const { header, claims } = decode(token);
@@ -46,7 +46,7 @@ export function jwt(options: JwtOptions): Auth {
     if (typeof claims.exp !== 'number') throw new InvalidToken('The token never expires. Get one with an exp claim.');
     // Claims come first, so that a token which is plainly for another place costs no request to the issuer.
     const verified = rules.accept(claims, alias);
-    for (const key of await keys.matching(header)) {
+    for (const key of await keysFor(header)) {
       if (await isSignedBy(token, key)) return verified;
     }
     throw new InvalidToken(`The token is not signed by a key of ${issuer.identifier}. Sign in again.`);

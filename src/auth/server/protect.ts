@@ -4,8 +4,8 @@ import { checkType, checkWhole } from '../../protocol/option-value.ts';
 import type { Auth, HttpRequest } from '../../transport/auth.ts';
 import { checkScopes, withImplied } from '../scopes.ts';
 import type { Issuer } from './issuer.ts';
-import { pathOf, ResourceMetadata } from './resource-metadata.ts';
-import { SeenTokens, type Verified } from './seen-tokens.ts';
+import { pathOf, resourceMetadata } from './resource-metadata.ts';
+import { remembering, type Verified } from './seen-tokens.ts';
 
 /** The options that every kind of `auth` takes. */
 export interface AuthOptions {
@@ -71,8 +71,8 @@ function protectResource(scheme: Scheme, options: AuthOptions): Auth {
   checkScopes('scopes', required);
   for (const [broad, narrower] of implies) checkScopes(`implies.${broad}`, narrower);
 
-  const metadata = scheme.issuer && new ResourceMetadata(scheme.resource, scheme.issuer, required);
-  const seen = new SeenTokens(async (token) => {
+  const metadata = scheme.issuer && resourceMetadata(scheme.resource, scheme.issuer, required);
+  const callerOf = remembering(async (token) => {
     if (token.length > MAX_TOKEN_LENGTH)
       throw new InvalidToken(`The token is over ${MAX_TOKEN_LENGTH} characters long.`);
     const { caller, expiresAt } = await scheme.verify(token);
@@ -92,30 +92,22 @@ function protectResource(scheme: Scheme, options: AuthOptions): Auth {
     return `Bearer ${params.flatMap(([name, value]) => (value ? `${name}="${quotable(value)}"` : [])).join(', ')}`;
   }
 
-  function unauthorized(reason: string, header: string): ProtocolError {
-    onRefusal?.({ status: 401, reason });
-    return new ProtocolError(ErrorCode.Unauthorized, reason, undefined, {
-      status: 401,
-      headers: { 'www-authenticate': header },
-    });
+  /** A caller is known only if the token was good, and lacked a scope. */
+  function refusal(reason: string, header: string, caller?: Caller): ProtocolError {
+    const http = { status: caller ? 403 : 401, headers: { 'www-authenticate': header } };
+    onRefusal?.({ status: http.status, reason, ...(caller && { subject: caller.subject }) });
+    const code = caller ? ErrorCode.Forbidden : ErrorCode.Unauthorized;
+    return new ProtocolError(code, reason, caller && { scopes: required }, http);
   }
 
   function admit(caller: Caller): Caller {
     if (required.every((scope) => caller.scopes.includes(scope))) return caller;
     const reason = `This server needs the scopes ${required.join(', ')}. Get a token that has them.`;
-    onRefusal?.({ status: 403, reason, subject: caller.subject });
-    throw new ProtocolError(
-      ErrorCode.Forbidden,
-      reason,
-      { scopes: required },
-      { status: 403, headers: { 'www-authenticate': challenge('insufficient_scope') } },
-    );
+    throw refusal(reason, challenge('insufficient_scope'), caller);
   }
 
   function refuse(error: unknown): never {
-    throw error instanceof InvalidToken
-      ? unauthorized(error.message, challenge('invalid_token', error.message))
-      : error;
+    throw error instanceof InvalidToken ? refusal(error.message, challenge('invalid_token', error.message)) : error;
   }
 
   return {
@@ -123,10 +115,10 @@ function protectResource(scheme: Scheme, options: AuthOptions): Auth {
       const token = tokenOf(request, scheme.header);
       if (!token) {
         const fix = metadata ? 'Sign in, and send it' : 'Send it';
-        throw unauthorized(`This server needs a token. ${fix} as "Authorization: Bearer TOKEN".`, challenge());
+        throw refusal(`This server needs a token. ${fix} as "Authorization: Bearer TOKEN".`, challenge());
       }
-      const caller = seen.recall(token);
-      return caller ? admit(caller) : seen.verify(token).then(admit, refuse);
+      const caller = callerOf(token);
+      return caller instanceof Promise ? caller.then(admit, refuse) : admit(caller);
     },
     challenge: (_request, needed) => challenge('insufficient_scope', undefined, needed),
     wellKnown: (request) => metadata?.answer(request),

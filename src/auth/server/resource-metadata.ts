@@ -1,5 +1,5 @@
-import { TielineError } from '../../protocol/errors.ts';
-import { type JsonObject, quote } from '../../protocol/json.ts';
+import type { JsonObject } from '../../protocol/json.ts';
+import { badOption } from '../../protocol/option-value.ts';
 import type { HttpAnswer, HttpRequest } from '../../transport/auth.ts';
 import type { Issuer } from './issuer.ts';
 
@@ -11,39 +11,32 @@ export function pathOf({ url }: HttpRequest): string {
   return (url.split('?', 1)[0] as string).replace(/\/$/, '');
 }
 
-/** The documents that lead a client from this server to its issuer (RFC 9728). */
-export class ResourceMetadata {
-  /** Where a challenge sends the client. It comes from the options, never from a request's Host header. */
-  readonly url: string;
-  readonly #path: string;
-  readonly #issuer: Issuer;
-  readonly #document: HttpAnswer;
-
-  constructor(resource: string | undefined, issuer: Issuer, scopes: readonly string[]) {
-    if (resource === undefined || !/^https?:\/\/[^#?\s]+$/i.test(resource) || !URL.canParse(resource)) {
-      throw new TielineError(
-        'INVALID_OPTION',
-        `Clients need this server's public URL to sign in, and ${quote(resource)} is not one. Set \`resource\` to a URL without query or fragment, such as https://shop.example/mcp.`,
-      );
-    }
-    const { origin, pathname } = new URL(resource);
-    this.#path = RESOURCE_PATH + pathname.replace(/\/$/, '');
-    this.url = origin + this.#path;
-    this.#issuer = issuer;
-    this.#document = json({
-      resource,
-      authorization_servers: [issuer.identifier],
-      scopes_supported: scopes.length > 0 ? scopes : undefined,
-      bearer_methods_supported: ['header'],
-    });
+/** The documents that lead a client from this server to its issuer (RFC 9728), and the URL that a challenge names. */
+export function resourceMetadata(
+  resource: string | undefined,
+  issuer: Issuer,
+  scopes: readonly string[],
+): { url: string; answer(request: HttpRequest): Promise<HttpAnswer | undefined> } {
+  if (resource === undefined || !/^https?:\/\/[^#?\s]+$/i.test(resource) || !URL.canParse(resource)) {
+    throw badOption('resource', resource, "Set `resource` to this server's public URL, with no query or fragment.");
   }
+  // These come from the options, never from a request's Host header.
+  const { origin, pathname } = new URL(resource);
+  const ownPath = RESOURCE_PATH + pathname.replace(/\/$/, '');
+  const document = json({
+    resource,
+    authorization_servers: [issuer.identifier],
+    scopes_supported: scopes.length > 0 ? scopes : undefined,
+    bearer_methods_supported: ['header'],
+  });
 
-  async answer(request: HttpRequest): Promise<HttpAnswer | undefined> {
+  async function answer(request: HttpRequest): Promise<HttpAnswer | undefined> {
     const path = pathOf(request);
-    if (path === this.#path || path === RESOURCE_PATH) return this.#document;
+    if (path === ownPath || path === RESOURCE_PATH) return document;
     // Early clients take the server for its own issuer. A copy serves them where a redirect would trip over CORS.
-    return path === ISSUER_PATH ? json(await this.#issuer.metadata()) : undefined;
+    return path === ISSUER_PATH ? json(await issuer.metadata()) : undefined;
   }
+  return { url: origin + ownPath, answer };
 }
 
 function json(document: JsonObject): HttpAnswer {

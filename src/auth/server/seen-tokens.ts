@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Caller } from '../../protocol/call.ts';
+import type { Awaitable } from '../../protocol/json.ts';
 
 /** What a good token stands for. */
 export interface Verified {
@@ -8,40 +9,30 @@ export interface Verified {
   readonly expiresAt?: number;
 }
 
-const MAX_TOKENS = 10_000;
-const MAX_CHARACTERS = 16_000_000;
+const BOUNDS = { max: 10_000, maxSize: 16_000_000, sizeCalculation: (_: unknown, token: string) => token.length };
 
-/** The tokens that were verified lately, so that a caller's next request costs one look-up. Bad ones are not kept. */
-export class SeenTokens {
-  readonly #seen = new LRUCache<string, Required<Verified>>({
-    max: MAX_TOKENS,
-    maxSize: MAX_CHARACTERS,
-    sizeCalculation: (_verified, token) => token.length,
-  });
-  readonly #pending = new Map<string, Promise<Caller>>();
-  readonly #verify: (token: string) => Promise<Verified>;
-  readonly #keepMs: number;
+/**
+ * Remembers good tokens for `keepMs`, so that a caller's next request costs one look-up. Requests that bring the same
+ * new token at the same time share one verification.
+ */
+export function remembering(
+  verify: (token: string) => Promise<Verified>,
+  keepMs: number,
+): (token: string) => Awaitable<Caller> {
+  const seen = new LRUCache<string, Required<Verified>>(BOUNDS);
+  const pending = new Map<string, Promise<Caller>>();
 
-  constructor(verify: (token: string) => Promise<Verified>, keepMs: number) {
-    this.#verify = verify;
-    this.#keepMs = keepMs;
-  }
-
-  recall(token: string): Caller | undefined {
-    const seen = this.#seen.get(token);
-    return seen && seen.expiresAt > Date.now() ? seen.caller : undefined;
-  }
-
-  /** Requests that bring the same token at the same time share one verification. */
-  verify(token: string): Promise<Caller> {
-    const pending = this.#pending.get(token) ?? this.#remember(token).finally(() => this.#pending.delete(token));
-    this.#pending.set(token, pending);
-    return pending;
-  }
-
-  async #remember(token: string): Promise<Caller> {
-    const { caller, expiresAt = Number.POSITIVE_INFINITY } = await this.#verify(token);
-    if (this.#keepMs > 0) this.#seen.set(token, { caller, expiresAt: Math.min(expiresAt, Date.now() + this.#keepMs) });
+  async function learn(token: string): Promise<Caller> {
+    const { caller, expiresAt = Number.POSITIVE_INFINITY } = await verify(token).finally(() => pending.delete(token));
+    if (keepMs > 0) seen.set(token, { caller, expiresAt: Math.min(expiresAt, Date.now() + keepMs) });
     return caller;
   }
+
+  return (token) => {
+    const known = seen.get(token);
+    if (known && known.expiresAt > Date.now()) return known.caller;
+    const learning = pending.get(token) ?? learn(token);
+    pending.set(token, learning);
+    return learning;
+  };
 }

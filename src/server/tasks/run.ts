@@ -16,8 +16,8 @@ const SUSPECT_AT_CRASHES = 2;
 
 export interface RunRules {
   readonly recoveries: number;
-  /** Whether this run may have the process's one place for a suspect. */
-  admitSuspect(run: TaskRun): boolean;
+  /** The one run in this process whose task is a suspect. */
+  suspect?: TaskRun;
 }
 
 /** One job: it takes the task over, replays its call, and records how that ended. */
@@ -64,7 +64,10 @@ export class TaskRun {
       return failed(new ProtocolError(ErrorCode.InternalError, message))(free);
     }
     // The tasks of a dead worker come back together. Kept together, all would fail with the one that kills workers.
-    if (crashes >= SUSPECT_AT_CRASHES && !this.#rules.admitSuspect(this)) return nextTurn(free, PAUSE_MS);
+    if (crashes >= SUSPECT_AT_CRASHES) {
+      this.#rules.suspect ??= this;
+      if (this.#rules.suspect !== this) return nextTurn(free, PAUSE_MS);
+    }
     return { ...free, run: this.#id };
   }
 

@@ -3,6 +3,7 @@ import { invalidParams } from '../../protocol/errors.ts';
 import { missingCapabilityError } from '../../protocol/input.ts';
 import { isObject, omit, quote } from '../../protocol/json.ts';
 import type { Result } from '../../protocol/json-rpc.ts';
+import { checkWhole } from '../../protocol/option-value.ts';
 import { isFinished, TASKS_EXTENSION, type Task } from '../../protocol/tasks.ts';
 import type { TaskRunner } from '../../store/backend.ts';
 import { digest } from '../../store/digest.ts';
@@ -28,7 +29,7 @@ export class Tasks {
   constructor(core: Core, runner: TaskRunner, settings?: Partial<TaskSettings>) {
     this.#core = core;
     this.#settings = resolveTaskSettings(settings);
-    this.#worker = new TaskWorker(core, runner);
+    this.#worker = new TaskWorker(core, runner, this.#settings.recoveries);
     const declared = (): boolean => this.#enabled || core.catalog.sources.some((source) => source.tasks);
     this.extension = {
       get capabilities() {
@@ -52,11 +53,12 @@ export class Tasks {
   /** Starts this replica's worker, if it should have one by now. */
   wake(): void {
     if (!this.#settings.worker || !this.#core.serving || !this.#enabled) return;
-    this.#worker.start(this.#settings).catch(this.#core.report);
+    this.#worker.start(this.#settings.concurrency).catch(this.#core.report);
   }
 
   async work(concurrency = this.#settings.concurrency): Promise<void> {
-    await this.#worker.start(resolveTaskSettings({ ...this.#settings, concurrency }));
+    checkWhole('concurrency', concurrency, 1);
+    await this.#worker.start(concurrency);
   }
 
   stop(): Promise<void> {

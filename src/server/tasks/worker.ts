@@ -3,7 +3,6 @@ import type { TaskRunner } from '../../store/backend.ts';
 import type { Core } from '../core.ts';
 import { jobOf, type TaskRecord } from './record.ts';
 import { type RunRules, TaskRun, WIND_DOWN_MS } from './run.ts';
-import type { TaskSettings } from './settings.ts';
 
 /** A task that has been quiet for this long may have lost its job. */
 const QUIET_MS = 3000;
@@ -14,17 +13,18 @@ const RESTORE_EVERY_MS = 10_000;
 export class TaskWorker {
   readonly #core: Core;
   readonly #runner: TaskRunner;
+  readonly #rules: RunRules;
   readonly #runs = new Set<TaskRun>();
   /** The jobs that have been added again since `#restoredSince`. */
   readonly #restored = new Set<string>();
   #restoredSince = 0;
-  #suspect: TaskRun | undefined;
   #working: Promise<() => Promise<void>> | undefined;
   #stopping: Promise<void> | undefined;
 
-  constructor(core: Core, runner: TaskRunner) {
+  constructor(core: Core, runner: TaskRunner, recoveries: number) {
     this.#core = core;
     this.#runner = runner;
+    this.#rules = { recoveries };
   }
 
   /** Only for a new task. Were the next job of an old one refused, full queues would never empty. */
@@ -54,15 +54,8 @@ export class TaskWorker {
     this.enqueue(record).catch(() => {});
   }
 
-  async start({ concurrency, recoveries }: TaskSettings): Promise<void> {
-    const rules: RunRules = {
-      recoveries,
-      admitSuspect: (run) => {
-        this.#suspect ??= run;
-        return this.#suspect === run;
-      },
-    };
-    this.#working ??= this.#runner.work(this.#core.info.name, concurrency, (job) => this.#perform(job, rules));
+  async start(concurrency: number): Promise<void> {
+    this.#working ??= this.#runner.work(this.#core.info.name, concurrency, (job) => this.#perform(job));
     await this.#working;
   }
 
@@ -79,8 +72,8 @@ export class TaskWorker {
     await within(2 * WIND_DOWN_MS, stopped);
   }
 
-  async #perform(job: string, rules: RunRules): Promise<void> {
-    const run = new TaskRun(this.#core, rules, job);
+  async #perform(job: string): Promise<void> {
+    const run = new TaskRun(this.#core, this.#rules, job);
     this.#runs.add(run);
     try {
       const unfinished = await run.perform();
@@ -90,7 +83,7 @@ export class TaskWorker {
       throw error;
     } finally {
       this.#runs.delete(run);
-      if (this.#suspect === run) this.#suspect = undefined;
+      if (this.#rules.suspect === run) this.#rules.suspect = undefined;
     }
   }
 }
