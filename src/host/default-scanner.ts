@@ -44,7 +44,10 @@ function withoutHidden(text: string): string {
 
 /** A heuristic: it knows a few English phrasings, and an attacker can choose another. */
 export function suspicionsIn(text: string): Suspicion[] {
-  const visible = withoutHidden(text);
+  return suspicionsOf(text, withoutHidden(text));
+}
+
+function suspicionsOf(text: string, visible: string): Suspicion[] {
   const plain = visible.normalize('NFKC');
   const planted = PLANTED.filter(([, pattern]) => pattern.test(plain));
   return [
@@ -58,7 +61,8 @@ export function suspicionsIn(text: string): Suspicion[] {
  * determined attacker will pass: approval is the real defence.
  */
 export function defaultScanner({ text }: { readonly text: string }): ScanVerdict | undefined {
-  const found = suspicionsIn(text);
+  const visible = withoutHidden(text);
+  const found = suspicionsOf(text, visible);
   if (found.length === 0) return undefined;
-  return { text: withoutHidden(text), mark: found.map(({ message }) => message).join('; ') };
+  return { text: visible, mark: found.map(({ message }) => message).join('; ') };
 }

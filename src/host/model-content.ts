@@ -66,6 +66,7 @@ function isForUserAlone({ annotations }: ContentBlock): boolean {
 
 /** Servers also mirror the only member of an object, when a revision made them wrap a plain value. */
 function isMirrored(structured: unknown, texts: readonly string[]): boolean {
+  if (texts.includes(JSON.stringify(structured))) return true;
   const members = isObject(structured) ? Object.values(structured) : [];
   const values = members.length === 1 ? [structured, ...members] : [structured];
   const forms = new Set(values.map(canonicalJson));

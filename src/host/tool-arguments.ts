@@ -1,4 +1,4 @@
-import { runInNewContext } from 'node:vm';
+import { type Context, createContext, runInContext } from 'node:vm';
 import { ToolError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, nestsDeeperThan } from '../protocol/json.ts';
 import { jsonSchemaValidator, resolveReference, type Validation } from '../protocol/json-schema.ts';
@@ -7,6 +7,9 @@ import { acceptedKey } from './provider-rules.ts';
 
 const MAX_DEPTH = 64;
 const MAX_CHECK_MS = 2000;
+
+/** Made once, since making one costs more than the rest of a call. */
+let context: Context | undefined;
 
 /**
  * Checks a model's arguments against the tool's own schema. Keys that were renamed for a provider get their names
@@ -31,11 +34,15 @@ export function argumentChecker(schema: JsonObject): (args: unknown) => Promise<
 
 /** The schema is a server's, and its `pattern` could backtrack for hours. Only `vm` can interrupt that. */
 function inLimitedTime(check: () => Validation<JsonObject>): Validation<JsonObject> {
+  context ??= createContext();
+  context.check = check;
   try {
-    return runInNewContext('check()', { check }, { timeout: MAX_CHECK_MS });
+    return runInContext('check()', context, { timeout: MAX_CHECK_MS });
   } catch (error) {
     if ((error as { code?: unknown }).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     throw new ToolError(`The tool's schema took over ${MAX_CHECK_MS} ms to check these arguments, so it was not run.`);
+  } finally {
+    context.check = undefined;
   }
 }
 
