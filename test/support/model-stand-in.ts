@@ -53,7 +53,7 @@ export async function startModel(script: (request: ModelRequest) => Reply | Prom
       text,
       tokens,
       truncated,
-      calls: calls.map(([name, args = {}]) => ({ id: `call_${++serial}`, name, args })),
+      calls: calls.map(([name, args = {}, id = `call_${++serial}`]) => ({ id, name, args })),
     };
     if (!request.body.stream && !incoming.url!.includes(':stream')) return answer(200, api.whole(turn));
     response.writeHead(200, { 'content-type': 'text/event-stream' });

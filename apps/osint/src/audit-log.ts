@@ -1,20 +1,16 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Extension, ServerCall } from 'tieline';
 import { audit } from 'tieline/guards';
 import { findLookup, LOOKUPS } from './catalog.ts';
 import { shorten } from './facts.ts';
 import { NAME } from './product.ts';
-import { type Env, messageOf, setting, UsageError } from './settings.ts';
+import { type Env, homeOf, messageOf, pathSetting, UsageError } from './settings.ts';
 import { MAX_VALUE_LENGTH } from './tool.ts';
 
 export function auditLogPath(env: Env): string {
-  const home = env.HOME ?? homedir();
-  const state = setting(env, 'XDG_STATE_HOME') ?? join(home, '.local', 'state');
-  // A host's config file passes a tilde on as it is.
-  const chosen = setting(env, 'OSINT_AUDIT_LOG')?.replace(/^~(?=[/\\])/, () => home);
-  return resolve(chosen ?? join(state, NAME, 'audit.jsonl'));
+  const state = pathSetting(env, 'XDG_STATE_HOME') ?? join(homeOf(env), '.local', 'state');
+  return resolve(pathSetting(env, 'OSINT_AUDIT_LOG') ?? join(state, NAME, 'audit.jsonl'));
 }
 
 /** Records each look-up about people, with its value. One that cannot be recorded is not made. */

@@ -1,5 +1,6 @@
+import { Server } from 'node:net';
 import { PassThrough } from 'node:stream';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { connectOfficial, MODERN } from '../../../test/support/official-clients.ts';
 import { startServing } from '../src/commands/serve.ts';
 import { setUp } from './rig.ts';
@@ -59,13 +60,30 @@ test.each([
   [['run', 'search_ip'], 2, 'missing required argument'],
   [['docter'], 2, "no command 'docter'"],
   [['--port', 'http'], 2, 'from 0 to 65535'],
-  [['--port', '0', '--host', '0.0.0.0'], 2, 'needs a token'],
   [['--port', '0', '--allowed-host', 'osint.example'], 2, 'needs a token'],
   [['--host', '127.0.0.1'], 2, 'Add --port'],
   [['console'], 2, 'needs a model'],
 ])('%j exits with %i', async (args, code, words) => {
   const { command } = await setUp({ SHODAN_API_KEY: undefined });
   expect(await command(args)).toMatchObject({ code, stderr: expect.stringContaining(words) });
+});
+
+test('serving beyond loopback needs a token', async () => {
+  const { command } = await setUp();
+  // Nothing is bound, even if the check fails.
+  const listen = vi.spyOn(Server.prototype, 'listen').mockImplementation(() => {
+    throw new Error('It tried to listen.');
+  });
+  onTestFinished(() => listen.mockRestore());
+  expect(await command(['--port', '0', '--host', '0.0.0.0'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('needs a token'),
+  });
+});
+
+test("a program's path may start with a tilde, which a host's config file passes on", async () => {
+  const { command, home } = await setUp({ OSINT_HOLEHE_PATH: '~/holehe' });
+  expect((await command(['doctor', '--people'])).stdout).toContain(`ready  ${home}/holehe`);
 });
 
 test('doctor shows what is ready and how to enable the rest, and neither asks a service nor shows a key', async () => {
@@ -83,6 +101,9 @@ test.each([
   ['OSINT_SHODAN_URL', 'http://mirror.example'],
   ['OSINT_SHODAN_URL', 'https://user:secret@mirror.example'],
   ['OSINT_DNS_SERVERS', 'dns.example'],
+  ['OSINT_DNS_SERVERS', ','],
+  ['OSINT_DNS_SERVERS', '127.0.0.1:0'],
+  ['OSINT_DNS_SERVERS', '127.0.0.1:65589'],
 ])('%s=%s is refused at the start', async (name, value) => {
   const { code, stderr } = await (await setUp({ [name]: value })).command(['doctor']);
   expect([code, stderr.includes(name), stderr.includes('secret')]).toEqual([2, true, false]);

@@ -153,6 +153,25 @@ test('Ctrl-C cancels a question, and the console goes on', async () => {
   expect(report()).toMatch(/stopped early: `cancelled`.*Still here.*stopped before it answered/s);
 });
 
+test('no evidence is lost to a model that gives every call the same id', async () => {
+  const ips = [KNOWN_IP, KNOWN_IPV6];
+  const { start, report } = await withModel(({ step }) =>
+    ips[step] ? { calls: [['osint__search_abuseipdb', { ip: ips[step] }, 'call_0']] } : { text: 'Done.' },
+  );
+  await start(['Look.']);
+  expect(structureOf(report()).records.map(({ query }) => query)).toEqual(ips);
+});
+
+test('a report that another console began meanwhile is not replaced', async () => {
+  const { start, report, path, model } = await withModel(() => ({ text: 'Hello.' }));
+  const running = start([], { isTTY: true });
+  await expect.poll(() => running.output.stderr).toContain('osint> ');
+  writeFileSync(path, 'Other work');
+  running.stdin.write('Look.\r/exit\r');
+  expect(await running).toMatchObject({ code: 2, stderr: expect.stringContaining('exists already') });
+  expect([report(), model.requests]).toEqual(['Other work', []]);
+});
+
 test('an earlier report is not replaced', async () => {
   const { start, report, path, model } = await withModel(() => ({ text: 'Hello.' }));
   writeFileSync(path, 'Earlier work');

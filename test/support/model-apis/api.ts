@@ -15,7 +15,7 @@ export interface ModelRequest {
 
 export interface Reply {
   text?: string;
-  calls?: [name: string, args?: unknown][];
+  calls?: [name: string, args?: unknown, id?: string][];
   /** Answer with status 400 and this message. */
   error?: string;
   /** Reported for the input, and again for the output. Default 10. */

@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync } from 'node:fs';
+import { accessSync, constants, existsSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { type AgentOptions, createAgent } from 'tieline/host';
 import { findLookup, LOOKUPS } from '../catalog.ts';
@@ -45,6 +45,7 @@ export async function runConsole(question: string, flags: ConsoleFlags, terminal
       if (keyboard.interactive && !question)
         keyboard.note('Ask about an address, a domain or a hash. Ctrl-C cancels, and /exit leaves.');
       for await (const each of question ? [question] : keyboard.questions()) {
+        if (report.turns.length === 0) claimReportPath(path);
         report.turns.push(
           await keyboard.cancellable((signal) => investigate(conversation, each, signal, { keyboard, stdout })),
         );
@@ -77,7 +78,7 @@ function askBeforePeople(keyboard: Keyboard): Pick<AgentOptions, 'policy' | 'onA
 /** Checked before the model is paid for. An earlier report is never replaced. */
 function newReportPath(chosen: string | undefined, now: Date): string {
   const path = resolve(chosen ?? `osint-report-${now.toISOString().replace(/[-:]|\.\d+/g, '')}.md`);
-  if (existsSync(path)) throw new UsageError(`${path} exists already. Give --report the name of a new file.`);
+  if (existsSync(path)) throw taken(path);
   try {
     accessSync(dirname(path), constants.W_OK);
   } catch (error) {
@@ -86,4 +87,17 @@ function newReportPath(chosen: string | undefined, now: Date): string {
     );
   }
   return path;
+}
+
+/** Another console may have been given the same name since it was checked. */
+function claimReportPath(path: string): void {
+  try {
+    writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === 'EEXIST' ? taken(path) : error;
+  }
+}
+
+function taken(path: string): UsageError {
+  return new UsageError(`${path} exists already. Give --report the name of a new file.`);
 }

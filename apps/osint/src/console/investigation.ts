@@ -19,7 +19,7 @@ export async function investigate(
   signal: AbortSignal,
   { keyboard, stdout }: { keyboard: Keyboard; stdout: Writable },
 ): Promise<Turn> {
-  const calls = new Map<string, Evidence>();
+  const calls: (Evidence & { id: string })[] = [];
   let words = '';
   let stopped: string | undefined;
 
@@ -43,9 +43,15 @@ export async function investigate(
       // The host has tools of its own, such as one that reads on in a long result. They are no evidence.
       const tool = findLookup(event.name.slice(`${SERVER}__`.length))?.name;
       if (!tool) continue;
-      const outcome = event.type === 'tool-call' ? UNFINISHED : outcomeOf(event);
-      calls.set(event.id, { tool, args: event.args ?? {}, outcome });
-      if (event.type === 'tool-call') continue;
+      const call = { id: event.id, tool, args: event.args ?? {} };
+      if (event.type === 'tool-call') {
+        calls.push({ ...call, outcome: UNFINISHED });
+        continue;
+      }
+      // The model chooses the ids, and may use one again.
+      const open = calls.findIndex(({ id, outcome }) => id === event.id && outcome === UNFINISHED);
+      const outcome = outcomeOf(event);
+      calls[open < 0 ? calls.length : open] = { ...call, outcome };
       keyboard.note(`  ${tool} ${JSON.stringify(event.args)}: ${summaryOf(outcome)}`);
     }
   } catch (error) {
@@ -53,7 +59,7 @@ export async function investigate(
   }
   endLine();
   if (stopped) keyboard.note(`Stopped early: ${stopped}`);
-  return { question, evidence: [...calls.values()], words, stopped };
+  return { question, evidence: calls, words, stopped };
 }
 
 /** `result` is the server's own answer, before the host scanned or cut it for the model. */

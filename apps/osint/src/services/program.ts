@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import which from 'which';
 import { LookupError, type Origin, originNow } from '../answer.ts';
-import { type Env, messageOf, setting } from '../settings.ts';
+import { type Env, messageOf, pathSetting } from '../settings.ts';
 
 const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
 const TAIL_LENGTH = 300;
@@ -39,7 +39,7 @@ export interface ProgramRun {
 }
 
 export function findProgram({ command, pathVariable }: Program, env: Env): string | undefined {
-  const path = which.sync(setting(env, pathVariable) ?? command, { nothrow: true, path: env.PATH ?? env.Path });
+  const path = which.sync(pathSetting(env, pathVariable) ?? command, { nothrow: true, path: env.PATH ?? env.Path });
   return path ? resolve(path) : undefined;
 }
 
