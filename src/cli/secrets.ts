@@ -21,8 +21,8 @@ export type Hider = (text: string) => string;
 export function secretHider(credentials: Credentials): Hider {
   const given = valuesOf(credentials);
   const redact = redactor({ command: '', args: credentials.args, env: given }, given);
-  const queries = queriesOf(credentials);
-  return (text) => redact(withoutSecrets(text, queries, withoutValues));
+  const hideQueries = queryHider(credentials);
+  return (text) => redact(hideQueries(text));
 }
 
 /** The same, for a text that may be about any of several servers. */
@@ -36,8 +36,8 @@ export function givenSecretHider(credentials: Credentials): Hider {
   const secrets = Object.entries(valuesOf(credentials)).flatMap(([name, value]) =>
     SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? value : [],
   );
-  const queries = queriesOf(credentials);
-  return (text) => withoutSecrets(withoutSecrets(text, queries, withoutValues), secrets);
+  const hideQueries = queryHider(credentials);
+  return (text) => withoutSecrets(hideQueries(text), secrets);
 }
 
 /** A finding is treated as an error is, unless it quotes stray output, which the server never meant anyone to read. */
@@ -61,10 +61,14 @@ function withoutValues(query: string): string {
   return query.replace(/([?&](?:[\w.-]+=(?=[^&=]))?)[^&]*/g, `$1${HIDDEN}`);
 }
 
-/** The query of each URL, with its `?`. A service may take its key there under any name. */
-function queriesOf({ url = '', args = [], env = {} }: Credentials): string[] {
-  return [url, ...args, ...Object.values(env)].flatMap((text) => {
+/** Hides the values in the query of each URL, since a service may take its key there under any name. */
+function queryHider({ url = '', args = [], env = {} }: Credentials): Hider {
+  const queries = [url, ...args, ...Object.values(env)].flatMap((text) => {
     const [address = '', query] = text.split(/(\?[^#]+)/, 2);
     return query && address.includes('://') ? query : [];
   });
+  const values = queries
+    .flatMap((query) => [...new URLSearchParams(query).values()])
+    .flatMap((value) => (value.length >= SHORTEST_SECRET ? [value, encodeURIComponent(value)] : []));
+  return (text) => withoutSecrets(withoutSecrets(text, queries, withoutValues), values);
 }

@@ -94,6 +94,17 @@ test('a dry run prints the entry without its secrets, and writes nothing', async
   expect(readdirSync(home)).toEqual([]);
 });
 
+test.each(['cursor', 'claude-desktop'])(
+  'a dry run for %s hides the values of the query and the headers',
+  async (host) => {
+    const server = ['http://127.0.0.1:1/mcp?sig=s3cret', '-H', 'X-Pin: s3cret-2', '-H', `X-Team: \${TEAM}`];
+    const file = ['--host', host, '--file', 'mcp.json', '--dry-run'];
+    const { stdout } = await user().run(['install', 'w', ...server, ...file]);
+    expect(stdout).toMatch(/sig=\[hidden\].*x-pin\W+\[hidden\].*x-team\W+\$\{TEAM\}/s);
+    expect(stdout).not.toContain('s3cret');
+  },
+);
+
 test('a script that is not there gets a warning, and a lone unknown word an error', async () => {
   const { run } = user();
   expect((await run(['install', 'w', 'node gone.js', '--host', 'zed'])).stderr).toContain('There is no "gone.js"');

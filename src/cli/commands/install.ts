@@ -18,7 +18,7 @@ import { addExamples } from '../help.ts';
 import { addDestinationFlags, type DestinationFlags, destinationOf } from '../install/destination-flags.ts';
 import { confirmInstall, type ListedFlags, listedServer, parseRegistryName } from '../install/listed-server.ts';
 import { addRegistryFlags } from '../registry/registry-flags.ts';
-import { type Credentials, type Hider, secretHider, withoutSecrets } from '../secrets.ts';
+import { type Credentials, HIDDEN, type Hider, secretHider, withoutSecrets } from '../secrets.ts';
 import { isInteractive, note, print, safe, safeLine, warn } from '../terminal/output.ts';
 
 interface Flags extends DestinationFlags, ListedFlags, Pick<ConnectionFlags, 'transport' | 'config'> {
@@ -62,12 +62,17 @@ async function run(name: string, argument: string, flags: Flags): Promise<void> 
     ? await listedServer(listed, flags)
     : { server: await typedServer(argument, flags), secrets: [] };
   const server = located(found.server, flags, environment);
-  const entry = hostEntry(flags.host, server, { environment, tieline: ownCommand, onWarning: warn });
-  const hide = hider(listed ? { env: flags.env, headers: flags.header } : server, found.secrets);
+  let bridge: [string, string] | undefined;
+  const tieline = (): [string, string] => (bridge ??= ownCommand());
+  const entry = hostEntry(flags.host, server, { environment, tieline, onWarning: warn });
+  // A listing's own text stays in sight, since it is what the user agrees to.
+  const given: Credentials = listed ? { env: flags.env, headers: flags.header } : server;
+  const hiddenServer = withoutHeaderValues(server, given);
+  const hide = hider(given, found.secrets);
 
   const options = { ...destination, force: flags.force };
   if (listed) {
-    for (const line of describe(server, hide)) note(`  ${line}`);
+    for (const line of describe(hiddenServer, hide)) note(`  ${line}`);
     if (isInteractive() && !flags.yes && !flags.dryRun) {
       // What would be refused is refused before the question.
       await install(name, entry, { ...options, dryRun: true });
@@ -79,7 +84,8 @@ async function run(name: string, argument: string, flags: Flags): Promise<void> 
   if (outcome === 'unchanged') return print(safe(`${quote(name)} is already in ${file}. Nothing was changed.`));
   if (flags.dryRun) {
     note(safe(`Would ${outcome === 'added' ? 'add' : 'replace'} ${subject}:`));
-    const shown = JSON.stringify(entry, (_key, value) => (typeof value === 'string' ? hide(value) : value));
+    const hiddenEntry = hostEntry(flags.host, hiddenServer, { environment, tieline, onWarning() {} });
+    const shown = JSON.stringify(hiddenEntry, (_key, value) => (typeof value === 'string' ? hide(value) : value));
     return print(safe(formatEntry(host, name, JSON.parse(shown) as JsonObject)));
   }
   print(safe(`${outcome === 'added' ? 'Added' : 'Replaced'} ${subject}.`));
@@ -124,6 +130,18 @@ function ownCommand(): [string, string] {
   if (script.includes(`${sep}_npx${sep}`))
     warn("The bridge is in npx's cache, which may be emptied. Install tieline with npm, and run this again.");
   return [process.execPath, script];
+}
+
+/** Any header that the user gave may hold a key, whatever its name. A reference to a variable is no secret. */
+function withoutHeaderValues(server: Installable, { headers: given = {} }: Credentials): Installable {
+  if (!('url' in server)) return server;
+  const headers = Object.entries(server.headers ?? {}).map(([name, value]) => [
+    name,
+    Object.hasOwn(given, name) && !/^(\w+ )?\$\{[\w:]+\}$/.test(value)
+      ? value.replace(/^(Bearer |Basic )?.+/i, `$1${HIDDEN}`)
+      : value,
+  ]);
+  return { ...server, headers: Object.fromEntries(headers) };
 }
 
 function hider(given: Credentials, secrets: readonly string[]): Hider {
