@@ -21,7 +21,7 @@ export function parseDuration(text: string): number {
   const [, amount, unit] = /^(\d*\.?\d+) *([a-z]*)$/.exec(text.trim()) ?? [];
   const ms = Math.ceil(Number(amount) * (UNITS.find(([names]) => names.test(unit ?? ''))?.[1] ?? 0));
   if (ms > 0) return Math.min(ms, MAX_TIMER_MS);
-  throw new InvalidArgumentError('Give seconds, or a time such as 500ms, 30s or 2m.');
+  throw new InvalidArgumentError('Give seconds, or a time such as 500ms, 30s, 2m or 24h.');
 }
 
 export function parsePort(text: string): number {

@@ -43,18 +43,24 @@ function takesServer({ registeredArguments }: Command): boolean {
   return registeredArguments.some((argument) => /^server$/i.test(argument.name()));
 }
 
+/** Commander's own `help` neither reaches a subcommand nor says that a name is unknown. */
+function withHelpAsFlag(words: string[]): string[] {
+  const [first, name, ...rest] = words;
+  if (first !== 'help' || name === undefined || name === 'help') return words;
+  return COMMANDS.some(([known]) => known === name) ? [name, ...rest, '--help'] : [name];
+}
+
 try {
-  const [first, second] = process.argv.slice(2);
-  const wanted = first === 'help' ? second : first;
+  const words = withHelpAsFlag(process.argv.slice(2));
   for (const [name, summary, load] of COMMANDS) {
     const command = program.command(name).summary(summary).description(`${summary}.`);
     command.showHelpAfterError(`Run "tieline help ${name}" for its usage.`);
-    if (name !== wanted) continue;
+    if (name !== words[0]) continue;
     (await load()).define(command);
     for (const each of [command, ...command.commands].filter(takesServer))
       each.configureOutput({ outputError: (text, write) => write(safe(text.replace(UNQUOTED, `$&\n${QUOTE_IT}`))) });
   }
-  await program.parseAsync();
+  await program.parseAsync(words, { from: 'user' });
   process.exitCode ??= ExitCode.Success;
 } catch (error) {
   process.exitCode = reportFailure(error);

@@ -116,6 +116,12 @@ test.each(['inspect', 'check'])('%s hides a key that the server repeats in its r
   expect(stdout + stderr).toContain('Bad key: unknown, [hidden]');
 });
 
+test('--ca refuses a damaged certificate, which TLS would ignore', async () => {
+  writeFileSync(join(home, 'cut.pem'), '-----BEGIN CERTIFICATE-----\nMIIB\n');
+  const outcome = await tieline('inspect', url, '--ca', 'cut.pem');
+  expect(outcome).toMatchObject({ code: 2, stderr: expect.stringContaining('damaged') });
+});
+
 test('--header reads a variable, and names one that is not set', async () => {
   const intercept = ({ headers }) => [403, {}, `Team ${headers['x-team']}`];
   using plain = await plainHttpServer({ intercept });
@@ -125,8 +131,10 @@ test('--header reads a variable, and names one that is not set', async () => {
 });
 
 test("an error hides the URL's query, which may hold a key under any name", async () => {
-  using plain = await plainHttpServer({ intercept: () => [403, {}, 'No /mcp?k=abcd9876 here'] });
-  expect((await tieline('inspect', `${plain.url}?k=abcd9876`)).stderr).toContain('No /mcp?k=[hidden] here');
+  using plain = await plainHttpServer({ intercept: () => [403, {}, 'No /mcp?k=abcd9876 here, for abcd9876'] });
+  expect((await tieline('inspect', `${plain.url}?k=abcd9876`)).stderr).toContain(
+    'No /mcp?k=[hidden] here, for [hidden]',
+  );
 });
 
 describe('with no terminal, a question', () => {
@@ -228,11 +236,14 @@ test.each([
   [2, ['inspect', 'node', 'server.js'], 'one quoted argument'],
   [2, ['check', fileURLToPath(import.meta.url)], 'is a script'],
   [2, ['inspect', 'npx', '-y', 'server'], 'one quoted argument'],
+  [2, ['watch', url, '--read'], 'Give a URI'],
+  [0, ['help', 'task', 'wait'], 'Usage: tieline task wait'],
+  [2, ['help', 'inspcet'], 'Did you mean inspect?'],
   [2, ['inspcet'], 'Did you mean inspect?'],
   [3, ['inspect', `http://127.0.0.1:${await freePort()}/mcp`], 'ECONNREFUSED'],
   [3, ['inspect', `node -e 'console.error("no DB_URL"); process.exit(3)'`], 'no DB_URL'],
   [3, ['check', `http://127.0.0.1:${await freePort()}/mcp`, '--json'], '"id": "unreachable"'],
-  [3, ['task', 'get', url, '-eAnIdThatStartsWithADash', '--json'], 'no task "-eAnIdThatStartsWithADash"'],
+  [2, ['task', 'get', url, '-eAnIdThatStartsWithADash', '--json'], 'no task "-eAnIdThatStartsWithADash"'],
   [3, ['call', url, 'hang', '--timeout', '1s'], 'raise --timeout'],
 ])('case %# exits with %i, and says why', async (code, args, words) => {
   const outcome = await tieline(...args);

@@ -21,8 +21,10 @@ export function define(command: Command): void {
 }
 
 async function ask(words: string[], flags: AgentFlags & { json?: boolean }): Promise<void> {
-  const question = words.join(' ') === '-' ? await text(process.stdin) : words.join(' ');
-  if (question.trim() === '') throw usageError('The question is empty.');
+  const typed = words.join(' ');
+  if (typed === '-' && process.stdin.isTTY) note('Type the question, and then Ctrl-D.');
+  const question = typed === '-' ? await text(process.stdin) : typed;
+  if (question.trim() === '') throw usageError('The question is empty. Give it as an argument, or pipe it in with -.');
   const signal = interruption();
   const agent = await startAgent(flags, signal);
   try {

@@ -8,7 +8,7 @@ import { explainEnd, showRun } from '../host/run-view.ts';
 import { describeServer } from '../host/server-view.ts';
 import { counted, isInteractive, note, paintNote } from '../terminal/output.ts';
 
-const HELP = '/servers lists the tools, /new forgets the conversation, /exit leaves. Ctrl-C cancels an answer.';
+const HELP = '/servers lists the tools, /new forgets the conversation, /exit leaves.\nCtrl-C cancels an answer.';
 
 export function define(command: Command): void {
   addAgentFlags(command).action(chat);

@@ -14,9 +14,9 @@ interface Flags extends ServeFlags, NetworkFlags {
   baseUrl?: string;
   serverVariable?: Record<string, string>;
   write?: boolean;
-  tag?: string[];
-  path?: string[];
-  operation?: string[];
+  includeTag?: string[];
+  includePath?: string[];
+  includeOperation?: string[];
   excludeTag?: string[];
   excludePath?: string[];
   excludeOperation?: string[];
@@ -38,9 +38,9 @@ export function define(command: Command): void {
       collectPairsOf('--server-variable'),
     )
     .option('--write', 'also offer the operations that change something')
-    .option('--tag <pattern>', 'offer only operations with this tag (repeatable; * is any text)', collect)
-    .option('--path <pattern>', "offer only these paths, such as '/pets/*' (repeatable)", collect)
-    .option('--operation <pattern>', 'offer only these operations (repeatable)', collect)
+    .option('--include-tag <pattern>', 'offer only operations with this tag (repeatable; * is any text)', collect)
+    .option('--include-path <pattern>', "offer only these paths, such as '/pets/*' (repeatable)", collect)
+    .option('--include-operation <pattern>', 'offer only these operations (repeatable)', collect)
     .option('--exclude-tag <pattern>', 'leave out operations with this tag (repeatable)', collect)
     .option('--exclude-path <pattern>', 'leave out these paths (repeatable)', collect)
     .option('--exclude-operation <pattern>', 'leave out these operations (repeatable)', collect)
@@ -59,7 +59,7 @@ export function define(command: Command): void {
   addExamples(
     command,
     'tieline openapi petstore.yaml --list',
-    'tieline openapi petstore.yaml --write --tag pet --port 8000',
+    'tieline openapi petstore.yaml --write --include-tag pet --port 8000',
     `tieline openapi http://127.0.0.1:3000/openapi.json -H 'Authorization: Bearer \${TOKEN}'`,
   );
 }
@@ -70,7 +70,7 @@ async function run(document: string, flags: Flags): Promise<void> {
     baseUrl: flags.baseUrl,
     serverVariables: flags.serverVariable,
     write: flags.write,
-    include: { tags: flags.tag, paths: flags.path, operations: flags.operation },
+    include: { tags: flags.includeTag, paths: flags.includePath, operations: flags.includeOperation },
     exclude: { tags: flags.excludeTag, paths: flags.excludePath, operations: flags.excludeOperation },
     headers: flags.header,
     remoteRefs: flags.remoteRefs,

@@ -1,25 +1,33 @@
 import type { Command } from 'commander';
 import type { TaskHandle } from '../../client/api.ts';
-import { TielineError } from '../../protocol/errors.ts';
+import { hasCode } from '../../client/failures.ts';
+import { ErrorCode, messageOf, TielineError } from '../../protocol/errors.ts';
 import { isFinished, TASKS_EXTENSION, type Task } from '../../protocol/tasks.ts';
 import { addAnswerFlags } from '../connection/answers.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
+import { usageError } from '../exit.ts';
 import { addExamples } from '../help.ts';
 import { addOutputFlags, type OutputFlags, printToolResult } from '../terminal/content.ts';
 import { note, paint, print, printJson, safeLine } from '../terminal/output.ts';
 
+interface Found {
+  readonly handle: TaskHandle;
+  readonly task: Task;
+}
+
 type TaskFlags = SessionFlags & OutputFlags;
-type Step = (task: TaskHandle, session: Session, flags: TaskFlags) => Promise<void>;
+type Step = (found: Found, session: Session, flags: TaskFlags) => Promise<void>;
 
 export function define(command: Command): void {
   const subcommand = (name: string, summary: string, step: Step): Command =>
     takingDashedIds(command.command(name))
-      .description(summary)
+      .summary(summary)
+      .description(`${summary}.`)
       .argument('<SERVER>', SERVER_HELP)
       .argument('<ID>', 'the id that "tieline call --detach" printed')
       .action((server: string, id: string, flags: TaskFlags) =>
-        withSession(server, flags, (session) => step(handleOf(session, id), session, flags)),
+        withSession(server, flags, async (session) => step(await findTask(session, id), session, flags)),
       );
   const json = ['--json', "print the protocol's task"] as const;
   addSessionFlags(subcommand('get', 'Show the state of a task', get).option(...json));
@@ -45,14 +53,20 @@ function takingDashedIds(command: Command): Command {
   return command;
 }
 
-function handleOf({ client }: Session, id: string): TaskHandle {
-  if (client.capabilities.extensions?.[TASKS_EXTENSION]) return client.task(id);
-  const message = `The server has no tasks: on ${client.protocolVersion} it does not declare ${TASKS_EXTENSION}.`;
-  throw new TielineError('NO_TASKS', `${message} Check that it is the one that made the task.`);
+/** An unknown id is wrong usage, as an unknown tool is. */
+async function findTask({ client, options }: Session, id: string): Promise<Found> {
+  if (!client.capabilities.extensions?.[TASKS_EXTENSION]) {
+    const message = `The server has no tasks: on ${client.protocolVersion} it does not declare ${TASKS_EXTENSION}.`;
+    throw new TielineError('NO_TASKS', `${message} Check that it is the one that made the task.`);
+  }
+  const handle = client.task(id);
+  const task = await handle.get(options).catch((error: unknown) => {
+    throw hasCode(error, ErrorCode.InvalidParams) ? usageError(messageOf(error)) : error;
+  });
+  return { handle, task };
 }
 
-async function get(handle: TaskHandle, { options }: Session, flags: TaskFlags): Promise<void> {
-  const task = await handle.get(options);
+async function get({ task }: Found, _session: Session, flags: TaskFlags): Promise<void> {
   if (flags.json) return printJson(task);
   printTask(task);
   if (flags.quiet) return;
@@ -60,7 +74,7 @@ async function get(handle: TaskHandle, { options }: Session, flags: TaskFlags): 
   if (task.status === 'input_required') note('"tieline task wait" lets you answer.');
 }
 
-async function wait(handle: TaskHandle, { options, settled }: Session, flags: TaskFlags): Promise<void> {
+async function wait({ handle }: Found, { options, settled }: Session, flags: TaskFlags): Promise<void> {
   const result = await settled(handle.wait(options)).catch((error: unknown) => {
     if (options.signal.aborted) note('The task goes on. To stop it: tieline task cancel');
     throw error;
@@ -68,7 +82,7 @@ async function wait(handle: TaskHandle, { options, settled }: Session, flags: Ta
   await printToolResult(result, 'task', flags);
 }
 
-async function cancel(handle: TaskHandle, { options }: Session, flags: TaskFlags): Promise<void> {
+async function cancel({ handle }: Found, { options }: Session, flags: TaskFlags): Promise<void> {
   await handle.cancel(options);
   const task = await handle.get(options);
   if (flags.json) printJson(task);

@@ -42,7 +42,7 @@ const PAGE = fileURLToPath(new URL('inspector', import.meta.url));
 
 export function define(command: Command): void {
   command
-    .argument('[SERVER...]', `${SERVER_HELP} (default: every configured server)`)
+    .argument('[SERVER...]', `${SERVER_HELP} (default: all configured)`)
     .option('--port <number>', 'the loopback port of the page (default: a free one)', parsePort)
     .option('--no-browser', 'only print the link')
     .option('--watch', 'restart a server that is a command when its source files change')

@@ -6,6 +6,7 @@ import type { ResourceContents } from '../../protocol/content.ts';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { SERVER_HELP } from '../connection/connection-flags.ts';
 import { addSessionFlags, type Session, type SessionFlags, withSession } from '../connection/session.ts';
+import { usageError } from '../exit.ts';
 import { parseCount } from '../flag-values.ts';
 import { addExamples } from '../help.ts';
 import { interrupt } from '../interruption.ts';
@@ -44,11 +45,10 @@ export function define(command: Command): void {
 }
 
 function watch(argument: string, uris: string[], flags: WatchFlags): Promise<void> {
+  if (flags.read && uris.length === 0) throw usageError('--read prints the resources that you name. Give a URI.');
   return withSession(argument, flags, async (session) => {
-    const {
-      client,
-      options: { signal },
-    } = session;
+    const { client } = session;
+    const { signal } = session.options;
     const filter =
       uris.length > 0
         ? { resourceSubscriptions: uris }
@@ -87,10 +87,8 @@ function watch(argument: string, uris: string[], flags: WatchFlags): Promise<voi
 
 /** What came of a change. A notice says only that there was one, so the server is asked. */
 async function detailsOf(change: Change, names: Names, session: Session, { read }: WatchFlags): Promise<Details> {
-  const {
-    client,
-    options: { signal },
-  } = session;
+  const { client } = session;
+  const { signal } = session.options;
   if (change.type === 'resource' && read)
     return { contents: (await client.readResource(change.uri, { signal, refresh: true })).contents };
   if (!isList(change.type)) return {};

@@ -21,8 +21,10 @@ export type Answerer = (server: string, question: ElicitParams, signal?: AbortSi
 
 const ACTIONS: ReadonlyMap<string, ElicitResult['action']> = new Map([
   ['yes', 'accept'],
+  ['y', 'accept'],
   ['accept', 'accept'],
   ['no', 'decline'],
+  ['n', 'decline'],
   ['decline', 'decline'],
   ['cancel', 'cancel'],
 ]);

@@ -1,3 +1,4 @@
+import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import type { Fetch } from '../../transport/fetch-caller.ts';
@@ -63,8 +64,14 @@ async function certificates(file: string): Promise<string[]> {
   const pem = await readFile(file, 'utf8').catch((error: unknown) => {
     throw usageError(`The certificates in --ca cannot be read: ${messageOf(error)}`);
   });
-  if (!pem.includes('-----BEGIN CERTIFICATE-----'))
-    throw usageError(`${file} holds no PEM certificate. Convert it: openssl x509 -inform der -in FILE -out ca.pem`);
+  try {
+    // TLS passes over a certificate that it cannot read, without a word.
+    new X509Certificate(pem);
+  } catch {
+    throw usageError(
+      `${file} holds no PEM certificate, or a damaged one. If it is DER, convert it: openssl x509 -inform der -in FILE -out ca.pem`,
+    );
+  }
   const extra = process.env.NODE_EXTRA_CA_CERTS;
   return [...rootCertificates, pem, ...(extra ? [await readFile(extra, 'utf8').catch(() => '')] : [])];
 }

@@ -95,9 +95,9 @@ export async function prepareServing(flags: ServeFlags): Promise<Serving> {
       const options = { port, host, origins, allowedHosts, auth, allowAnonymous: true };
       try {
         const { url } = await serve(server.use(...guards), options);
-        if (!url) return;
-        if (!auth && !flags.allowAnonymous) warnIfOpen(new URL(url), host);
-        note(`Serving ${url}`);
+        if (url && !auth && !flags.allowAnonymous) warnIfOpen(new URL(url), host);
+        if (url) note(`Serving ${url}`);
+        else if (process.stdin.isTTY) note('Serving stdio, as a host would start it. For HTTP, add --port.');
       } catch (error) {
         await server.close();
         throw error;
