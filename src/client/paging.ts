@@ -40,10 +40,7 @@ export async function listAll(
     params = undefined;
     if (typeof cursor !== 'string') break;
     if (cursors.has(cursor))
-      warn({
-        code: 'REPEATED_CURSOR',
-        message: `${method} gave the cursor ${quote(cursor)} twice, so paging stopped.`,
-      });
+      warn({ code: 'REPEATED_CURSOR', message: `${method} gave the cursor ${quote(cursor)} twice. Paging stopped.` });
     else if (cursors.add(cursor).size >= MAX_PAGES)
       warn({ code: 'TOO_MANY_PAGES', message: `${method} has more than ${MAX_PAGES} pages. The rest is left out.` });
     else params = { cursor };

@@ -17,10 +17,8 @@ export const GRACE_MS = 2000;
 const LAST_WORDS_MS = 250;
 const TAIL_CHARACTERS = 2000;
 
-export type Spawn = typeof spawnPosix;
-
 export interface ChildOptions {
-  readonly spawn: Spawn;
+  readonly spawn: typeof spawnPosix;
   readonly maxMessageBytes: number;
   readonly onStderr: (text: string) => void;
 }
@@ -34,8 +32,8 @@ export interface Child extends LinePeer {
 const groups = new Set<number>();
 
 /** Windows needs cross-spawn to find `npx.cmd` and to quote for it. Elsewhere that adds only loading time. */
-export async function loadSpawn(): Promise<Spawn> {
-  return WINDOWS ? ((await import('cross-spawn')).default as Spawn) : spawnPosix;
+export async function loadSpawn(): Promise<typeof spawnPosix> {
+  return WINDOWS ? ((await import('cross-spawn')).default as typeof spawnPosix) : spawnPosix;
 }
 
 /** Starts a server as the leader of a process group, so that whatever it starts can be ended with it. */
@@ -102,11 +100,8 @@ export function startChild(target: Command, options: ChildOptions, listener: Lin
     await within(LAST_WORDS_MS, drained);
     reader.end();
     const { exitCode, signalCode } = child;
-    const how = signalCode
-      ? `was ended by ${signalCode}`
-      : exitCode === null
-        ? 'closed its output'
-        : `exited with code ${exitCode}`;
+    const exit = exitCode === null ? 'closed its output' : `exited with code ${exitCode}`;
+    const how = signalCode ? `was ended by ${signalCode}` : exit;
     const message = `The server ${quote(redact([command, ...args].join(' ')))} ${how}.${lastWords()}`;
     listener.ended(new TielineError('CLOSED', message, { cause: { exitCode, signal: signalCode } }));
     await close();

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { CredentialStore } from '../auth/client/credential-store.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
+import { parseObject } from '../protocol/parse-object.ts';
 import { sleep } from '../protocol/timers.ts';
 import { writePrivateFile } from './private-file.ts';
 import { tielineFolder } from './tieline-folder.ts';
@@ -39,17 +40,11 @@ async function readEntries(file: string): Promise<Map<string, JsonObject>> {
   );
   const text = new TextDecoder().decode(bytes).trim();
   if (!text) return new Map();
-  let content: unknown;
-  try {
-    content = JSON.parse(text);
-  } catch {
-    // The parser's message quotes the text, which is secret.
-  }
-  if (isObject(content) && content.version === VERSION && isObject(content.entries))
-    return new Map(Object.entries(content.entries as Record<string, JsonObject>));
+  const { version, entries } = parseObject(text) ?? {};
+  if (version === VERSION && isObject(entries)) return new Map(Object.entries(entries as Record<string, JsonObject>));
   const problem =
-    isObject(content) && content.version !== undefined && content.version !== VERSION
-      ? `has the format version ${quote(content.version)}, and this Tieline reads ${VERSION}. Upgrade Tieline`
+    version !== undefined && version !== VERSION
+      ? `has the format version ${quote(version)}, and this Tieline reads ${VERSION}. Upgrade Tieline`
       : 'is not the JSON that Tieline wrote. Repair it';
   throw new TielineError('CREDENTIAL_STORE_FAILED', `${file} ${problem}, or delete the file and sign in again.`);
 }

@@ -1,6 +1,6 @@
 import type { Transport } from '../client/connection.ts';
-import type { RequestId } from '../protocol/json-rpc.ts';
 import { Channel, type ChannelOptions } from './channel.ts';
+import type { LineListener } from './line-reader.ts';
 
 /** The far end of a channel that carries one message a line: a child process, or a server in this process. */
 export interface LinePeer {
@@ -9,9 +9,7 @@ export interface LinePeer {
   close(): Promise<void>;
 }
 
-export interface LinePeerListener {
-  line(text: string): void;
-  oversized(id: RequestId | undefined): void;
+export interface LinePeerListener extends LineListener {
   /** The peer has gone by itself. */
   ended(reason: Error): void;
 }

@@ -1,8 +1,10 @@
 // Reading an HTTP response: as text, as an event stream, or as the error that it stands for.
+
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { ResponseHead } from '../client/connection.ts';
 import { ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
+import { parseObject } from '../protocol/parse-object.ts';
 import { messageTooLarge } from './channel.ts';
 import type { IncomingResponse } from './http-caller.ts';
 import { concat } from './line-reader.ts';
@@ -65,7 +67,7 @@ export async function refusalOf(
   const { status, header } = response;
   const cause: ResponseHead = { status, header };
   const text = await readText(response, MAX_ERROR_BYTES).catch(() => '');
-  const body = jsonObjectIn(text);
+  const body = parseObject(text);
   const { code, message, data } = isObject(body?.error) ? body.error : ({} as JsonObject);
   const isRpc = typeof code === 'number' && typeof message === 'string';
   if (isRpc && body) seen?.(body);
@@ -76,19 +78,7 @@ export async function refusalOf(
   if (status === 401) return new TielineError('UNAUTHORIZED', `${answered} Sign in, or send a valid token.`, { cause });
   if (isRpc) return Object.assign(new ProtocolError(code, message, data), { cause });
   const location = status < 400 ? header('location')?.split('?')[0] : undefined;
-  const fix = location
-    ? ` It has moved to ${quote(location)}.`
-    : status === 404 || status === 405
-      ? ' Check the path, which often ends in /mcp.'
-      : '';
+  const astray = status === 404 || status === 405 ? ' Check the path, which often ends in /mcp.' : '';
+  const fix = location ? ` It has moved to ${quote(location)}.` : astray;
   return new TielineError('HTTP_ERROR', `${answered}${fix}`, { cause });
-}
-
-function jsonObjectIn(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }

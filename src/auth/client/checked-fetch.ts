@@ -1,5 +1,6 @@
 import { messageOf, TielineError } from '../../protocol/errors.ts';
-import { isObject, type JsonObject, quote } from '../../protocol/json.ts';
+import { type JsonObject, quote } from '../../protocol/json.ts';
+import { parseObject } from '../../protocol/parse-object.ts';
 import { isLoopback } from '../loopback.ts';
 import type { SignInOptions } from './options.ts';
 
@@ -96,12 +97,7 @@ async function readObject(response: Response): Promise<JsonObject | undefined> {
       controller.enqueue(chunk);
     },
   });
-  const text = await new Response(response.body?.pipeThrough(bounded)).text();
-  try {
-    const value: unknown = JSON.parse(text);
-    // Many servers write null for a member that they have no value for.
-    return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null)) : undefined;
-  } catch {
-    return undefined;
-  }
+  const body = parseObject(await new Response(response.body?.pipeThrough(bounded)).text());
+  // Many servers write null for a member that they have no value for.
+  return body && Object.fromEntries(Object.entries(body).filter(([, item]) => item !== null));
 }

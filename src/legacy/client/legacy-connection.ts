@@ -21,6 +21,7 @@ import { TaskOnlyTools } from './task-only-tools.ts';
 const RESOURCE_NOT_FOUND = -32002;
 const QUESTIONS: readonly string[] = ['elicitation/create', 'sampling/createMessage', 'roots/list'];
 const OPTIONAL_LISTS = [LISTS.resource, LISTS.resourceTemplate, LISTS.prompt];
+const COMPLETE = { resultType: 'complete' };
 const MODERN_META: readonly string[] = Object.values(Meta);
 /** Some servers send a stream's headers only with its first event, and a few never answer `logging/setLevel`. */
 const PREPARE_MS = 2000;
@@ -126,7 +127,7 @@ class LegacyConnection implements Connection {
     const { method, params, headers, onResponse } = call;
     try {
       const result = await this.#tools.request(method, legacyParams(params), { signal, receive, headers, onResponse });
-      return { ...result, resultType: 'complete' };
+      return Object.assign({}, result, COMPLETE);
     } catch (error) {
       if (method !== 'resources/read' || !hasCode(error, RESOURCE_NOT_FOUND)) throw error;
       const { message, data } = error as ProtocolError;
@@ -210,7 +211,10 @@ function isWanted(level: unknown, least: LogLevel | undefined): boolean {
   return least !== undefined && LOG_LEVELS.indexOf(level as LogLevel) >= LOG_LEVELS.indexOf(least);
 }
 
-function legacyParams({ _meta, inputResponses: _, ...params }: Params): Params {
+function legacyParams(given: Params): Params {
+  // Most calls have nothing to take out, and are spared the copying.
+  if (!given.inputResponses && !MODERN_META.some((key) => given._meta?.[key] !== undefined)) return given;
+  const { _meta, inputResponses: _, ...params } = given;
   const meta = omit(_meta ?? {}, MODERN_META);
   return Object.keys(meta).length > 0 ? { ...params, _meta: meta } : params;
 }

@@ -1,17 +1,18 @@
 import type { ClientCall } from '../../client/connection.ts';
-import { onAbort } from '../../client/signals.ts';
+import { abortWith } from '../../client/signals.ts';
 import { changeOf, LIST_TYPES } from '../../client/watching.ts';
 import { ProtocolError } from '../../protocol/errors.ts';
 import type { ServerCapabilities, SubscriptionFilter } from '../../protocol/features.ts';
 import { isObject, isStringArray } from '../../protocol/json.ts';
 import type { Notification, Result } from '../../protocol/json-rpc.ts';
+import { aborted } from '../../protocol/timers.ts';
 import type { Channel } from '../../transport/channel.ts';
 import { forSubscription, subscriptionMeta } from '../../transport/modern-connection.ts';
 
 interface Listen {
   readonly call: ClientCall;
   readonly accepted: SubscriptionFilter;
-  end(): void;
+  readonly end: AbortController;
 }
 
 /** `subscriptions/listen` for a server that announces list changes unasked, and resources after `resources/subscribe`. */
@@ -37,11 +38,9 @@ export class Listens {
     const wanted: SubscriptionFilter = canHear && isObject(call.params.notifications) ? call.params.notifications : {};
     const subscribes = this.#capabilities.resources?.subscribe && isStringArray(wanted.resourceSubscriptions);
     const uris = subscribes ? [...new Set(wanted.resourceSubscriptions)] : [];
-    let end = (): void => {};
-    const ended = new Promise<void>((resolve) => {
-      end = resolve;
-    });
-    const release = onAbort(signal, end);
+    const end = new AbortController();
+    const ended = aborted(end.signal);
+    const release = abortWith(end, [signal]);
     const listen: Listen = { call, accepted: {}, end };
     try {
       const made = await Promise.race([Promise.all(uris.map((uri) => this.#subscribe(uri))), ended]);
@@ -85,7 +84,7 @@ export class Listens {
 
   /** Ends every listen, as a server does that may have missed something. Whoever still cares listens again. */
   endAll(): void {
-    for (const listen of this.#listens) listen.end();
+    for (const listen of this.#listens) listen.end.abort();
   }
 
   #subscribe(uri: string): Promise<boolean> {
