@@ -7,7 +7,7 @@ import { DEFAULT_TIMEOUT_MS } from '../client/timeouts.ts';
 import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, messageOf, TielineError } from '../protocol/errors.ts';
 import { isLogLevel, LOG_LEVELS } from '../protocol/features.ts';
-import { omit, quote } from '../protocol/json.ts';
+import { isStringArray, omit, quote } from '../protocol/json.ts';
 import type { Bound } from '../protocol/json-schema.ts';
 import { MODERN_REVISION } from '../protocol/meta.ts';
 import type { Channel, ChannelOptions } from '../transport/channel.ts';
@@ -142,7 +142,7 @@ function checkOptions(options: ConnectOptions): void {
     throw new TielineError('INVALID_OPTION', message);
   };
   checkKeys(omit(options, ['bound', 'soleCaller']), OPTION_KEYS);
-  const { protocolVersion, transport, logLevel, auth } = options;
+  const { protocolVersion, transport, logLevel, auth, roots = [], info } = options;
   if (protocolVersion !== undefined && !REVISIONS.includes(protocolVersion))
     refuse(`There is no revision ${quote(protocolVersion)}. Use one of ${REVISIONS.join(', ')}.`);
   if (transport !== undefined && transport !== 'http' && transport !== 'sse')
@@ -155,6 +155,9 @@ function checkOptions(options: ConnectOptions): void {
       "`auth` takes a way to sign in, such as oauth(…). Send a token as `headers: { authorization: 'Bearer …' }`.",
     );
   if (!Array.isArray(options.middleware ?? [])) refuse('`middleware` must be a list of functions.');
+  if (typeof roots !== 'function' && !(Array.isArray(roots) && roots.every((root) => URL.canParse(root?.uri))))
+    refuse("`roots` must be a list such as [{ uri: 'file:///home/ada/project' }], or a function that gives one.");
+  if (info && !isStringArray([info.name, info.version])) refuse('`info` needs a `name` and a `version`.');
   // `Headers` and `Map` have no entries of their own, so their credentials would be left out without a word.
   if (Symbol.iterator in Object(options.headers)) refuse('`headers` must be a plain object: use Object.fromEntries.');
   for (const name of ['timeoutMs', 'maxTimeoutMs', 'maxRounds', 'maxMessageBytes'] as const)

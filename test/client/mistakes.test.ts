@@ -14,6 +14,8 @@ it.each([
   [{ timeout: 5 }, /no option "timeout".*timeoutMs/],
   [{ auth: 'a-token' }, /headers: \{ authorization/],
   [{ auth: apiKeys({ ada: 'a-key-of-some-length-0123456789' }) }, /way to sign in/],
+  [{ roots: ['/home/ada'] }, /`roots` must be a list such as/],
+  [{ info: { name: 'app' } }, /`info` needs/],
   [{ middleware: () => {} }, /`middleware` must be a list/],
 ])('refuses to connect with %j', async (options, words) => {
   const mock = await modernServer();
