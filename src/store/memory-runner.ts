@@ -7,11 +7,13 @@ interface Worker {
   readonly running: Set<Promise<void>>;
 }
 
-interface Queue {
+class Queue {
   /** Every job that is delayed, waiting or running. */
-  readonly known: Set<string>;
-  readonly waiting: Set<string>;
-  readonly workers: Set<Worker>;
+  readonly known = new Set<string>();
+  readonly waiting = new Set<string>();
+  /** One iterator for good: a new one would have to step over every job that was taken. */
+  readonly line = this.waiting.values();
+  readonly workers = new Set<Worker>();
 }
 
 const REDELIVER_MS = 1000;
@@ -39,7 +41,7 @@ export class MemoryRunner implements TaskRunner {
   }
 
   #queue(name: string): Queue {
-    const queue = this.#queues.get(name) ?? { known: new Set(), waiting: new Set(), workers: new Set() };
+    const queue = this.#queues.get(name) ?? new Queue();
     this.#queues.set(name, queue);
     return queue;
   }
@@ -55,8 +57,8 @@ export class MemoryRunner implements TaskRunner {
 
   #assign(queue: Queue): void {
     for (const worker of queue.workers) {
-      for (const job of queue.waiting) {
-        if (worker.running.size >= worker.concurrency) break;
+      while (queue.waiting.size > 0 && worker.running.size < worker.concurrency) {
+        const job = queue.line.next().value as string;
         queue.waiting.delete(job);
         const running: Promise<void> = Promise.resolve(job)
           .then(worker.run)
