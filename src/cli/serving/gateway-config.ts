@@ -94,11 +94,12 @@ function readValue(option: Option, written: unknown, fill: (text: string) => str
     if (/^(true|false)$/i.test(String(written))) return /true/i.test(String(written));
     throw new Error('It must be true or false.');
   }
-  const items = isObject(written)
-    ? Object.entries(written).map(([name, value]) => `${name}=${value}`)
-    : [written].flat();
-  if (items.some((item) => typeof item === 'object')) throw new Error('It must be text, or a list of texts.');
+  const values = isObject(written) ? Object.values(written) : [written].flat();
+  if (values.some((value) => typeof value === 'object')) throw new Error('It must be text, or a list of texts.');
   if (typeof written === 'object' && !option.description.includes('repeatable')) throw new Error('It takes one value.');
+  // An empty list means none, which is not the default.
+  if (values.length === 0) return [];
+  const items = isObject(written) ? Object.entries(written).map(([name, value]) => `${name}=${value}`) : values;
   const parse = option.parseArg ?? ((text: string): unknown => text);
   return items.reduce((earlier, item) => parse(fill(String(item)).trim(), earlier), undefined);
 }

@@ -79,7 +79,7 @@ export async function prepareServing(flags: ServeFlags): Promise<Serving> {
   requireWith(flags, 'issuer', NEEDS_ISSUER);
   requireWith(flags, 'audience', ['issuer']);
   const auth = await authOf(flags);
-  if (flags.scope && !auth) throw usageError('--scope needs --issuer or --api-key-env as well.');
+  if (flags.scope?.length && !auth) throw usageError('--scope needs --issuer or --api-key-env as well.');
   const guards = await guardsOf(flags);
   const secrets = process.env.TIELINE_SECRETS?.match(/[^\s,]+/g);
 
