@@ -132,7 +132,7 @@ function toolsOf(
     if (length > LENGTH.most)
       throw new TielineError(
         'INVALID_DOCUMENT',
-        `The definitions of its ${endpoints.length} tools take more than 128 MiB. Offer fewer, with --tag or --path (include).`,
+        `The definitions of its ${endpoints.length} tools take more than 128 MiB. Offer fewer, with --include-tag or --include-path (include).`,
       );
   }
   return targets;

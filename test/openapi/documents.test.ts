@@ -168,7 +168,7 @@ describe('large documents', () => {
   });
 
   test('definitions that are too large even so are refused, with the fix', async () => {
-    await expect(chained(100, 0)).rejects.toThrow(/128 MiB.*--tag/);
+    await expect(chained(100, 0)).rejects.toThrow(/128 MiB.*--include-tag/);
   });
 
   test('arguments that would take hours to check against a recursive union are refused', async () => {
