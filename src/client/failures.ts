@@ -23,6 +23,17 @@ export function isTransient(error: unknown): boolean {
   );
 }
 
+const TURNED_AWAY = [
+  ...['HTTP_ERROR', 'REDIRECT_REFUSED', 'UNAUTHORIZED', 'UNSUPPORTED_REVISION', 'LOGIN_REQUIRED', 'CLIENT_ID_REQUIRED'],
+  ...['SIGN_IN_REFUSED', 'SIGN_IN_TIMEOUT', 'SIGN_IN_FAILED', 'INSUFFICIENT_SCOPE', 'TOKEN_REFUSED', 'UNSAFE_URL'],
+  ...['ISSUER_MISMATCH', 'RESOURCE_MISMATCH', 'PKCE_UNSUPPORTED', 'CREDENTIAL_STORE_FAILED'],
+];
+
+/** Whether the request never reached a handler, for want of a route or of a sign-in. */
+export function isTurnedAway(error: unknown): boolean {
+  return hasCode(error, ...TURNED_AWAY);
+}
+
 /** How long to wait after this many failures in a row: from about 100 ms to 30 s, spread so that clients part ways. */
 export function backoffMs(failures: number): number {
   return Math.min(100 * 2 ** failures, 30_000) * (0.75 + Math.random() / 4);
