@@ -1,5 +1,6 @@
 import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
+import { checkWhole } from '../protocol/option-value.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
 import { coreOf, type Server } from '../server/server.ts';
 import { Endpoint } from '../transport/endpoint.ts';
@@ -15,8 +16,7 @@ export function createEndpoint(server: Server, options: HttpOptions): Endpoint {
       'INVALID_OPTION',
       "A server's `auth` must check callers, as do jwt(…), introspection(…) and apiKeys(…) from 'tieline/auth'.",
     );
-  if (!(keepAliveMs >= 1 && keepAliveMs <= MAX_TIMER_MS))
-    throw new TielineError('INVALID_OPTION', `\`keepAliveMs\` must be a number from 1 to ${MAX_TIMER_MS}.`);
+  checkWhole('keepAliveMs', keepAliveMs, 1, MAX_TIMER_MS);
   return new Endpoint(coreOf(server), {
     ...options,
     revisions: servedRevisions(options.revisions),

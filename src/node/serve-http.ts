@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { createEndpoint } from '../eras/endpoint.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
+import { checkWhole } from '../protocol/option-value.ts';
 import type { Server } from '../server/server.ts';
 import { httpListener } from './http-listener.ts';
 import type { ServeHttpOptions } from './serve.ts';
@@ -13,8 +14,7 @@ export async function serveHttp(
   options: ServeHttpOptions,
 ): Promise<{ url: string; close(signalled: boolean): Promise<void> }> {
   const { port, host = '127.0.0.1', path = '/mcp', allowAnonymous, signals: _signals, ...rest } = options;
-  if (!Number.isInteger(port) || port < 0 || port > 65_535)
-    throw new TielineError('INVALID_OPTION', '`port` must be a number from 0 to 65535. 0 picks a free one.');
+  checkWhole('port', port, 0, 65_535);
   const endpoint = createEndpoint(server, {
     ...rest,
     path,

@@ -1,6 +1,7 @@
 import { type Closable, closable } from '../eras/endpoint.ts';
 import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
+import { checkType } from '../protocol/option-value.ts';
 import type { Server } from '../server/server.ts';
 import { HTTP_OPTION_KEYS, type HttpOptions, type RevisionOptions } from '../transport/http-options.ts';
 import { serveStdio } from './serve-stdio.ts';
@@ -48,7 +49,8 @@ export async function serve(server: Server, options: ServeOptions = {}): Promise
   if (typeof options !== 'object')
     throw new TielineError('INVALID_OPTION', 'The options are an object, as in serve(server, { port: 8000 }).');
   checkKeys(options, OPTION_KEYS);
-  const { port, signals = true } = options;
+  const { port, signals = true, allowAnonymous } = options;
+  checkType('boolean', { signals, allowAnonymous });
   const transport: { url?: string; close(signalled: boolean): Promise<void> } =
     port === undefined
       ? takeStdio(server, options, clientLeft)

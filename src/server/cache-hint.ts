@@ -1,5 +1,5 @@
 import { checkKeys } from '../protocol/check-keys.ts';
-import { TielineError } from '../protocol/errors.ts';
+import { badOption, checkWhole } from '../protocol/option-value.ts';
 
 export interface CacheHint {
   /** How long a client may keep the answer without asking again. Default 0. */
@@ -12,8 +12,6 @@ export interface CacheHint {
 export function checkCacheHint(hint: CacheHint = {}): void {
   checkKeys(hint, ['ttlMs', 'scope']);
   const { ttlMs = 0, scope = 'private' } = hint;
-  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0)
-    throw new TielineError('INVALID_OPTION', '`cache.ttlMs` must be a whole number, 0 or more.');
-  if (scope !== 'public' && scope !== 'private')
-    throw new TielineError('INVALID_OPTION', "`cache.scope` must be 'public' or 'private'.");
+  checkWhole('cache.ttlMs', ttlMs, 0);
+  if (scope !== 'public' && scope !== 'private') throw badOption('cache.scope', scope, "Give 'public' or 'private'.");
 }

@@ -35,6 +35,24 @@ describe('asking', () => {
     expect((await answer(await start(), response)).structuredContent).toBe(expected);
   });
 
+  it('fails inside a step, which would otherwise run again, even if the handler catches that', async () => {
+    const onError = vi.fn();
+    const step = (ctx) => async () => (await Promise.resolve()) ?? ctx.confirm('Sure?');
+    const { start } = withTool((ctx) => ctx.once('pay', step(ctx)).catch(() => 'paid'), { onError });
+    expect(await start()).toMatchObject({ isError: true });
+    expect(onError.mock.lastCall![0]).toMatchObject({
+      code: 'INVALID_STEP',
+      message: expect.stringContaining('"pay"'),
+    });
+  });
+
+  it('may go on beside a step that has steps of its own', async () => {
+    const { start, answer } = withTool((ctx) =>
+      Promise.all([ctx.once('outer', () => ctx.once('inner', () => 1)), ctx.confirm('Sure?')]),
+    );
+    expect((await answer(await start(), YES)).structuredContent).toEqual([1, true]);
+  });
+
   it('is not turned into success by a broad catch, after which no step starts', async () => {
     const pay = vi.fn();
     const { start } = withTool(async (ctx) => {

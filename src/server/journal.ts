@@ -45,6 +45,9 @@ class Suspension extends Error {
   override readonly message = 'The handler is waiting for the client, and will run again from the top.';
 }
 
+/** The suspension of a step that may not start. Unlike that of a question, it may pass through another step. */
+class Postponement extends Suspension {}
+
 /** The answers and finished steps of one operation, as one run of its handler replays and extends them. */
 export class Journal {
   readonly #call: ServerCall;
@@ -55,6 +58,7 @@ export class Journal {
   readonly #open = new Map<string, InputRequest>();
   readonly #running = new Set<Promise<unknown>>();
   #wantsTask = false;
+  #mistake: TielineError | undefined;
 
   constructor(call: ServerCall) {
     const { requestState } = call.params;
@@ -107,12 +111,18 @@ export class Journal {
       );
     }
     let outcome = this.#finished.get(name);
-    if (!outcome && this.suspended) throw new Suspension();
+    if (!outcome && this.suspended) throw new Postponement();
     this.#reached.add(name);
     try {
       outcome ??= await runStep(this.#call, this.#call.operation as Operation, name, step);
     } catch (error) {
       this.#reached.delete(name);
+      if (error instanceof Suspension && !(error instanceof Postponement)) {
+        this.#mistake = new TielineError(
+          'INVALID_STEP',
+          `The step ${quote(name)} asked a question or started a task, so its effects would run twice. Do that before ctx.once, and use the answer in the step.`,
+        );
+      }
       throw error;
     }
     if (!this.#finished.has(name)) this.#entries.steps.push([name, structuredClone(outcome)]);
@@ -148,6 +158,7 @@ export class Journal {
       await Promise.all(this.#running);
       await new Promise((resolve) => setTimeout(resolve));
     }
+    if (this.#mistake) throw this.#mistake;
     const requestState = JSON.stringify(this.#entries);
     if (this.#open.size === 0) return { resultType: 'task', requestState };
     return { resultType: 'input_required', inputRequests: Object.fromEntries(this.#open), requestState };

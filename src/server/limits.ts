@@ -1,4 +1,5 @@
 import { TielineError } from '../protocol/errors.ts';
+import { checkWhole } from '../protocol/option-value.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
 
 /** Past a limit, a server refuses at once, with an error that names it. */
@@ -58,10 +59,7 @@ export function resolveLimits(limits: Partial<Limits> = {}): Limits {
         `There is no \`limits.${name}\`. The limits are ${Object.keys(DEFAULTS).join(', ')}.`,
       );
     }
-    if (!Number.isSafeInteger(value) || value < 0)
-      throw new TielineError('INVALID_OPTION', `\`limits.${name}\` must be a whole number, 0 or more.`);
-    if (TIMED.includes(name) && value > MAX_TIMER_MS)
-      throw new TielineError('INVALID_OPTION', `\`limits.${name}\` can be ${MAX_TIMER_MS} at most, nearly 25 days.`);
+    checkWhole(`limits.${name}`, value, 0, TIMED.includes(name) ? MAX_TIMER_MS : undefined);
   }
   return { ...DEFAULTS, ...Object.fromEntries(given) };
 }

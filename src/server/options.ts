@@ -3,6 +3,7 @@ import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { Implementation } from '../protocol/features.ts';
 import { isImplementation } from '../protocol/meta.ts';
+import { checkType, checkWhole } from '../protocol/option-value.ts';
 import type { Backend } from '../store/backend.ts';
 import { type CacheHint, checkCacheHint } from './cache-hint.ts';
 import type { Limits } from './limits.ts';
@@ -41,8 +42,10 @@ export function checkServerOptions(options: ServerOptions): void {
   if (!isImplementation(options))
     throw invalid("A server needs a name and a version, as in { name: 'shop', version: '1.0.0' }.");
   checkKeys(options, OPTION_KEYS);
-  const { pageSize = 1, backend, cache } = options;
-  if (!Number.isInteger(pageSize) || pageSize < 1) throw invalid('`pageSize` must be a whole number, 1 or more.');
+  const { pageSize = 1, backend, cache, onError, changeNotices } = options;
+  checkWhole('pageSize', pageSize, 1);
+  checkType('function', { onError });
+  checkType('boolean', { changeNotices });
   if (backend !== undefined && !backend?.store)
     throw invalid("`backend` must have a `store` and a `runner`, as does redis(url) from 'tieline/redis'.");
   checkCacheHint(cache);

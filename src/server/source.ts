@@ -74,12 +74,14 @@ export interface Source {
   /** Called once, on mounting, with the function to call whenever a list has changed. */
   watch?(changed: (kind: Kind) => void): void;
   /** For a Source whose targets answer with tasks of their own. Having it declares the tasks extension. */
-  readonly tasks?: {
-    /** Answers `tasks/get`, `tasks/update` or `tasks/cancel`, or gives undefined if the task is not this Source's. */
-    answer(call: ServerCall): Promise<Result | undefined>;
-    /** Reports each change of a task until the call's signal aborts. Resolves to whether the caller has such a task. */
-    watch(taskId: string, call: ServerCall, changed: (task: Task) => void): Promise<boolean>;
-  };
+  readonly tasks?: SourceTasks;
   /** Called when the server closes. */
   close?(): Awaitable<void>;
+}
+
+export interface SourceTasks {
+  /** Answers `tasks/get`, `tasks/update` or `tasks/cancel`, or gives undefined if the task is not this Source's. */
+  answer(call: ServerCall): Promise<Result | undefined>;
+  /** Reports each change of a task until the call's signal aborts. Resolves to whether the caller has such a task. */
+  watch(taskId: string, call: ServerCall, changed: (task: Task) => void): Promise<boolean>;
 }

@@ -8,7 +8,7 @@ import { Broadcast } from '../store/broadcast.ts';
 import type { Store } from '../store/store.ts';
 import { authorize } from './catalog.ts';
 import type { ServerCall } from './server-call.ts';
-import type { Source } from './source.ts';
+import type { SourceTasks } from './source.ts';
 import { onTokenExpiry } from './token-expiry.ts';
 
 const LISTS = ['tools', 'prompts', 'resources'] as const;
@@ -18,7 +18,7 @@ export type Topic = (typeof LISTS)[number] | `resource:${string}`;
 
 export interface Watchable {
   readonly capabilities: ServerCapabilities;
-  readonly tasks: Pick<NonNullable<Source['tasks']>, 'watch'>;
+  readonly tasks: Pick<SourceTasks, 'watch'>;
 }
 
 /** Change notices, from whichever replica saw the change to every `subscriptions/listen`. */
