@@ -32,3 +32,8 @@ it('links only to files and headings that exist', () => {
   );
   expect(broken).toEqual([]);
 });
+
+it('links to every page of the manual from the README', () => {
+  const linked = linksOf('README.md').map(({ file }) => file);
+  expect(manual.filter((page) => !linked.includes(page))).toEqual([]);
+});
