@@ -1,5 +1,4 @@
 import type { Handler } from '../protocol/call.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import type { Resource } from '../protocol/content.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type {
@@ -16,6 +15,7 @@ import type {
 } from '../protocol/features.ts';
 import { isObject, type JsonObject, quote } from '../protocol/json.ts';
 import type { Params, Result } from '../protocol/json-rpc.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import type { Task } from '../protocol/tasks.ts';
 import type {
   CallOptions,

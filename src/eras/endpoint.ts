@@ -1,6 +1,5 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
-import { checkWhole } from '../protocol/option-value.ts';
+import { checkKeys, checkWhole } from '../protocol/option-checks.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
 import { coreOf, type Server } from '../server/server.ts';
 import { Endpoint } from '../transport/endpoint.ts';

@@ -4,12 +4,12 @@ import { checkLimit, connectionFailed, hasCode, SESSION_LOST } from '../client/f
 import { Requester } from '../client/requester.ts';
 import { abortWith } from '../client/signals.ts';
 import { DEFAULT_TIMEOUT_MS } from '../client/timeouts.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, messageOf, TielineError } from '../protocol/errors.ts';
 import { isLogLevel, LOG_LEVELS } from '../protocol/features.ts';
 import { isStringArray, omit, quote } from '../protocol/json.ts';
 import type { Bound } from '../protocol/json-schema.ts';
 import { MODERN_REVISION } from '../protocol/meta.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import type { Channel, ChannelOptions } from '../transport/channel.ts';
 import type { ClientAuth } from '../transport/client-auth.ts';
 import { fetchCaller } from '../transport/fetch-caller.ts';

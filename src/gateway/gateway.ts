@@ -1,6 +1,6 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray, omit, pick, quote } from '../protocol/json.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import { within } from '../protocol/timers.ts';
 import { VERSION } from '../protocol/version.ts';
 import { INFO_KEYS } from '../server/options.ts';

@@ -1,7 +1,6 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError, TielineError } from '../protocol/errors.ts';
 import { isStringArray, type JsonObject } from '../protocol/json.ts';
-import { badOption, checkType } from '../protocol/option-value.ts';
+import { badOption, checkKeys, checkType } from '../protocol/option-checks.ts';
 import { within } from '../protocol/timers.ts';
 import type { Extension, Middleware, ServerCall } from '../server/server-call.ts';
 import { type AuditEntry, addError, addResult, describeCall, redactedArguments } from './audit-entry.ts';

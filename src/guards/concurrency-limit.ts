@@ -1,5 +1,4 @@
-import { checkKeys } from '../protocol/check-keys.ts';
-import { checkWhole } from '../protocol/option-value.ts';
+import { checkKeys, checkWhole } from '../protocol/option-checks.ts';
 import type { Middleware } from '../server/server-call.ts';
 import { tooMany } from './rate-limit.ts';
 import { type Selection, selector } from './selection.ts';

@@ -1,7 +1,6 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
 import type { Awaitable } from '../protocol/json.ts';
-import { checkType, checkWhole } from '../protocol/option-value.ts';
+import { checkKeys, checkType, checkWhole } from '../protocol/option-checks.ts';
 import type { Middleware, Operation, ServerCall, Services } from '../server/server-call.ts';
 import type { Store } from '../store/store.ts';
 import { type Selection, selector } from './selection.ts';

@@ -1,5 +1,5 @@
 import { isStringArray } from '../protocol/json.ts';
-import { badOption } from '../protocol/option-value.ts';
+import { badOption } from '../protocol/option-checks.ts';
 import type { ServerCall } from '../server/server-call.ts';
 
 /** Which calls a limit applies to. */

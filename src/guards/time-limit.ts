@@ -1,7 +1,6 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
 import type { Result } from '../protocol/json-rpc.ts';
-import { checkWhole } from '../protocol/option-value.ts';
+import { checkKeys, checkWhole } from '../protocol/option-checks.ts';
 import { MAX_TIMER_MS, within } from '../protocol/timers.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
 import { type Selection, selector } from './selection.ts';

@@ -1,7 +1,7 @@
 import { checkLimit } from '../client/failures.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray, quote } from '../protocol/json.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import type { HostOptions } from './host-options.ts';
 import { type FullEntry, fullEntry, PLACES } from './open-entry.ts';
 

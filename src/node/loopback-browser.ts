@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Browser } from '../auth/client/authorization-code.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { type Awaitable, quote } from '../protocol/json.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 
 export interface LoopbackBrowserOptions {
   /** For a client whose redirect URI is fixed, such as `http://localhost:8976/callback`. Default: a free port. */

@@ -1,7 +1,6 @@
 import { type Closable, closable } from '../eras/endpoint.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
-import { checkType } from '../protocol/option-value.ts';
+import { checkKeys, checkType } from '../protocol/option-checks.ts';
 import type { Server } from '../server/server.ts';
 import { HTTP_OPTION_KEYS, type HttpOptions, type RevisionOptions } from '../transport/http-options.ts';
 import { serveStdio } from './serve-stdio.ts';

@@ -1,8 +1,8 @@
 import { matchesAny } from '../host/glob.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import type { Implementation } from '../protocol/features.ts';
 import { isObject, isStringArray, type JsonObject, quote } from '../protocol/json.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import type { Access, Source, Target } from '../server/source.ts';
 import { checkServerVariables, invalidOption } from './base-url.ts';
 import { type ApiDocument, type DocumentOptions, follow, listOf, loadDocument, objectOf, textOf } from './document.ts';

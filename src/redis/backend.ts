@@ -1,7 +1,6 @@
 import type { ConnectionOptions } from 'node:tls';
-import { checkKeys } from '../protocol/check-keys.ts';
 import type { TielineError } from '../protocol/errors.ts';
-import { checkType, checkWhole } from '../protocol/option-value.ts';
+import { checkKeys, checkType, checkWhole } from '../protocol/option-checks.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
 import type { Backend } from '../store/backend.ts';
 import { parseAddress } from './address.ts';

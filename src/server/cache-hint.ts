@@ -1,5 +1,4 @@
-import { checkKeys } from '../protocol/check-keys.ts';
-import { badOption, checkWhole } from '../protocol/option-value.ts';
+import { badOption, checkKeys, checkWhole } from '../protocol/option-checks.ts';
 
 export interface CacheHint {
   /** How long a client may keep the answer without asking again. Default 0. */

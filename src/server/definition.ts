@@ -1,8 +1,9 @@
 // What the definitions of tools, resources and prompts have in common.
-import { checkKeys } from '../protocol/check-keys.ts';
+
 import type { Icon } from '../protocol/content.ts';
 import { messageOf, TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray, type JsonObject, quote } from '../protocol/json.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import type { Access } from './source.ts';
 
 export interface DefinitionOptions extends Access {

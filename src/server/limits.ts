@@ -1,5 +1,5 @@
 import { TielineError } from '../protocol/errors.ts';
-import { checkWhole } from '../protocol/option-value.ts';
+import { checkWhole } from '../protocol/option-checks.ts';
 import { MAX_TIMER_MS } from '../protocol/timers.ts';
 
 /** Past a limit, a server refuses at once, with an error that names it. */

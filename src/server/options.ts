@@ -1,9 +1,8 @@
 import type { Call } from '../protocol/call.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { Implementation } from '../protocol/features.ts';
 import { isImplementation } from '../protocol/meta.ts';
-import { checkType, checkWhole } from '../protocol/option-value.ts';
+import { checkKeys, checkType, checkWhole } from '../protocol/option-checks.ts';
 import type { Backend } from '../store/backend.ts';
 import { type CacheHint, checkCacheHint } from './cache-hint.ts';
 import type { Limits } from './limits.ts';

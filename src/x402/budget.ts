@@ -1,5 +1,5 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
+import { checkKeys } from '../protocol/option-checks.ts';
 import type { Price } from '../server/source.ts';
 import { toDollars, toUnits } from './amount.ts';
 import { checkAddress, checkNetwork, checkToken, defaultAsset } from './asset.ts';

@@ -1,8 +1,7 @@
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import type { Tool } from '../protocol/features.ts';
 import type { Result } from '../protocol/json-rpc.ts';
-import { badOption, checkWhole } from '../protocol/option-value.ts';
+import { badOption, checkKeys, checkWhole } from '../protocol/option-checks.ts';
 import { errorResult } from '../server/content.ts';
 import type { Middleware, ServerCall } from '../server/server-call.ts';
 import type { Price } from '../server/source.ts';

@@ -1,11 +1,10 @@
 import { tell, warner } from '../client/callbacks.ts';
 import type { ClientCall, ClientMiddleware } from '../client/connection.ts';
 import { backoffMs, hasCode } from '../client/failures.ts';
-import { checkKeys } from '../protocol/check-keys.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { type Awaitable, isObject, type JsonObject, quote } from '../protocol/json.ts';
 import type { Result } from '../protocol/json-rpc.ts';
-import { checkType } from '../protocol/option-value.ts';
+import { checkKeys, checkType } from '../protocol/option-checks.ts';
 import { sleep } from '../protocol/timers.ts';
 import { Allowance, type Budget, refusal } from './budget.ts';
 import { type Answer, type Challenge, challengeIn, exchange, type Next, receiptIn, type Tender } from './exchange.ts';

@@ -1,6 +1,6 @@
-import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { type JsonObject, quote } from '../../protocol/json.ts';
+import { checkKeys } from '../../protocol/option-checks.ts';
 import type { ClientAuth } from '../../transport/client-auth.ts';
 import { checkScopes } from '../scopes.ts';
 import { memoryCredentials } from './credential-store.ts';

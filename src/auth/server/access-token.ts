@@ -1,5 +1,5 @@
 import { isStringArray, type JsonObject } from '../../protocol/json.ts';
-import { badOption, checkWhole } from '../../protocol/option-value.ts';
+import { badOption, checkWhole } from '../../protocol/option-checks.ts';
 import type { Fetch } from '../../transport/fetch-caller.ts';
 import { withoutRootSlash } from '../root-slash.ts';
 import { scopesIn } from '../scopes.ts';

@@ -1,6 +1,6 @@
-import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { isObject, quote } from '../../protocol/json.ts';
+import { checkKeys } from '../../protocol/option-checks.ts';
 import { digest } from '../../store/digest.ts';
 import type { Auth } from '../../transport/auth.ts';
 import { checkScopes } from '../scopes.ts';

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../protocol/json.ts';
-import { badOption } from '../../protocol/option-value.ts';
+import { badOption } from '../../protocol/option-checks.ts';
 import type { HttpAnswer, HttpRequest } from '../../transport/auth.ts';
 import type { Issuer } from './issuer.ts';
 

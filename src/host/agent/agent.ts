@@ -1,6 +1,6 @@
-import { checkKeys } from '../../protocol/check-keys.ts';
 import { TielineError } from '../../protocol/errors.ts';
 import { pick } from '../../protocol/json.ts';
+import { checkKeys } from '../../protocol/option-checks.ts';
 import type { Parsed, Schema } from '../../protocol/schema.ts';
 import { loadAi } from '../ai-tools.ts';
 import { HOST_KEYS } from '../check-options.ts';

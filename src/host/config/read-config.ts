@@ -1,8 +1,8 @@
 import { basename, dirname, resolve } from 'node:path';
 import { hasCode } from '../../client/failures.ts';
-import { checkKeys } from '../../protocol/check-keys.ts';
 import { messageOf, TielineError } from '../../protocol/errors.ts';
 import { type Awaitable, isObject, quote } from '../../protocol/json.ts';
+import { checkKeys } from '../../protocol/option-checks.ts';
 import { type ConfigDocument, invalidConfig, parseDocument, readProjectText, readText } from './config-document.ts';
 import { EntryFault } from './entry-fields.ts';
 import { type Environment, environmentOf, projectFiles, userFiles } from './hosts.ts';

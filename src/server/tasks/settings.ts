@@ -1,5 +1,4 @@
-import { checkKeys } from '../../protocol/check-keys.ts';
-import { badOption, checkType, checkWhole } from '../../protocol/option-value.ts';
+import { badOption, checkKeys, checkType, checkWhole } from '../../protocol/option-checks.ts';
 import type { TaskOptions } from '../source.ts';
 
 export interface TaskSettings {

@@ -3,7 +3,7 @@ import { invalidParams } from '../../protocol/errors.ts';
 import { missingCapabilityError } from '../../protocol/input.ts';
 import { isObject, omit, quote } from '../../protocol/json.ts';
 import type { Result } from '../../protocol/json-rpc.ts';
-import { checkWhole } from '../../protocol/option-value.ts';
+import { checkWhole } from '../../protocol/option-checks.ts';
 import { isFinished, TASKS_EXTENSION, type Task } from '../../protocol/tasks.ts';
 import type { TaskRunner } from '../../store/backend.ts';
 import { digest } from '../../store/digest.ts';

@@ -1,5 +1,18 @@
+// Options are checked when they are given, since a wrong one would otherwise fail late or not at all.
 import { TielineError } from './errors.ts';
-import { quote } from './json.ts';
+import { isObject, quote } from './json.ts';
+
+/** A misspelt option would otherwise be a schema or a scope that silently does nothing. */
+export function checkKeys(options: object, known: readonly string[]): void {
+  if (!isObject(options))
+    throw new TielineError('INVALID_OPTION', `Give an object of options. They are ${known.join(', ')}.`);
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined)
+    throw new TielineError(
+      'INVALID_OPTION',
+      `There is no option ${quote(unknown)}. The options are ${known.join(', ')}.`,
+    );
+}
 
 /** The error for an option with a wrong value. It shows the value, so it is not for an option that may hold a secret. */
 export function badOption(option: string, value: unknown, fix: string): TielineError {
