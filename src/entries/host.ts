@@ -16,3 +16,4 @@ export type { HostOptions, ServerEntry } from '../host/host-options.ts';
 export type { Approver, Policy, ProposedCall } from '../host/policy.ts';
 export type { Scanner } from '../host/scanning.ts';
 export type { ServerState } from '../host/server-connection.ts';
+export type { ServerWarning } from '../host/server-warning.ts';

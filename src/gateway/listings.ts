@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import { listAll } from '../client/paging.ts';
+import type { Warn } from '../host/server-warning.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Awaitable, JsonObject } from '../protocol/json.ts';
 import type { Params, Result } from '../protocol/json-rpc.ts';
@@ -101,9 +102,9 @@ export class Listings<T> {
   }
 
   /** Tells the operator once, however often a list brings it up. */
-  readonly warn = ({ message }: { message: string }): void => {
-    if (!this.#warned.has(message)) this.#upstream.warn(message);
-    this.#warned.set(message, true);
+  readonly warn: Warn = (warning) => {
+    if (!this.#warned.has(warning.message)) this.#upstream.warn(warning);
+    this.#warned.set(warning.message, true);
   };
 
   async #isAsKnown(kinds: readonly Kind[], { client, audience }: Link): Promise<boolean> {

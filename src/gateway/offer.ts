@@ -1,5 +1,6 @@
 import { hasCode } from '../client/failures.ts';
 import { KnownTools } from '../client/known-tools.ts';
+import type { Warn } from '../host/server-warning.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import type { CompleteResult } from '../protocol/features.ts';
 import { isInputRequired } from '../protocol/input.ts';
@@ -11,7 +12,7 @@ import type { ServerCall } from '../server/server-call.ts';
 import type { Target } from '../server/source.ts';
 import { Listings } from './listings.ts';
 import { Naming } from './naming.ts';
-import { FEATURES, type UpstreamOptions, type Warn } from './options.ts';
+import { FEATURES, type UpstreamOptions } from './options.ts';
 import type { Pin, Relay } from './relay.ts';
 import { sealTask } from './tasks.ts';
 import { Upstream } from './upstream.ts';
@@ -102,7 +103,10 @@ export class Offer {
       const name = this.naming.publicName(kind, own);
       if (name === undefined) continue;
       if (targets.has(name))
-        this.#listings.warn({ message: `Two of its items are named ${quote(name)}. The first is kept.` });
+        this.#listings.warn({
+          code: 'DUPLICATE_ITEM',
+          message: `Two of its items are named ${quote(name)}. The first is kept.`,
+        });
       else targets.set(name, this.#target(kind, name, own, item, tools));
     }
     return targets;

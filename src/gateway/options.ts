@@ -1,4 +1,5 @@
 import type { Command, ConnectOptions } from '../eras/connect-options.ts';
+import type { ServerWarning } from '../host/server-warning.ts';
 import type { ServerOptions } from '../server/options.ts';
 import type { Server } from '../server/server.ts';
 import type { Access } from '../server/source.ts';
@@ -63,14 +64,12 @@ export type UpstreamOptions = (Command | { readonly url: string | URL } | { read
   PoolOptions &
   OfferOptions;
 
-export type Warn = (warning: { message: string; server?: string }) => void;
-
 /** The options of `new Server`, and the pool options that every upstream starts from. */
 export interface GatewayOptions extends Partial<ServerOptions>, PoolOptions {
   /** The upstreams, by name. */
   readonly servers: Readonly<Record<string, UpstreamOptions | Server>>;
   /** Hears, for the operator, of an upstream that failed and of items that are left out. Default: print it to stderr. */
-  readonly onWarning?: Warn;
+  readonly onWarning?: (warning: ServerWarning) => void;
 }
 
 export const POOL_KEYS = [

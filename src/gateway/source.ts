@@ -1,3 +1,4 @@
+import type { ServerWarning, Warn } from '../host/server-warning.ts';
 import { invalidParams, TielineError } from '../protocol/errors.ts';
 import { type Awaitable, quote } from '../protocol/json.ts';
 import { KINDS, type Kind } from '../protocol/methods.ts';
@@ -5,7 +6,7 @@ import { TASKS_EXTENSION } from '../protocol/tasks.ts';
 import type { ServerCall } from '../server/server-call.ts';
 import type { Source, Target } from '../server/source.ts';
 import { Offer } from './offer.ts';
-import type { UpstreamOptions, Warn } from './options.ts';
+import type { UpstreamOptions } from './options.ts';
 import { Relay } from './relay.ts';
 import { forwardedTasks } from './tasks.ts';
 import type { Upstream } from './upstream.ts';
@@ -78,6 +79,7 @@ export class GatewaySource implements Source {
     for (const { name } of targets) {
       if (names.has(name))
         this.#warnOnce(
+          'DUPLICATE_ITEM',
           `Two servers have the ${kind} ${quote(name)}, and the first one's is offered. Give one a prefix, or rename it.`,
         );
       names.add(name);
@@ -90,11 +92,12 @@ export class GatewaySource implements Source {
     for (const { naming } of this.offers)
       for (const [pattern, matched] of naming.patterns)
         idle.set(pattern, matched === false && idle.get(pattern) !== false);
-    for (const [pattern, isIdle] of idle) if (isIdle) this.#warnOnce(`The filter ${quote(pattern)} matches no tool.`);
+    for (const [pattern, isIdle] of idle)
+      if (isIdle) this.#warnOnce('UNMATCHED_FILTER', `The filter ${quote(pattern)} matches no tool.`);
   }
 
-  #warnOnce(message: string): void {
-    if (!this.#warned.has(message)) this.#warn({ message });
+  #warnOnce(code: ServerWarning['code'], message: string): void {
+    if (!this.#warned.has(message)) this.#warn({ code, message });
     this.#warned.add(message);
   }
 

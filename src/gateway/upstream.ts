@@ -2,6 +2,7 @@ import type { ConnectedClient } from '../client/client.ts';
 import { type ClientCall, PARKED, parkedCallOf } from '../client/connection.ts';
 import { listAll } from '../client/paging.ts';
 import { onAbort } from '../client/signals.ts';
+import type { Warn } from '../host/server-warning.ts';
 import { openTarget } from '../node/open-target.ts';
 import type { Call } from '../protocol/call.ts';
 import { messageOf } from '../protocol/errors.ts';
@@ -12,7 +13,7 @@ import { timerDelay, unref, within } from '../protocol/timers.ts';
 import { ANYONE, type Audience, audienceOf } from './audience.ts';
 import { failedRequest, isAnswer, notRun, unknownOutcome } from './failure.ts';
 import type { Link } from './link.ts';
-import { COMMAND_KEYS, type FEATURES, REACH_KEYS, type UpstreamOptions, type Warn } from './options.ts';
+import { COMMAND_KEYS, type FEATURES, REACH_KEYS, type UpstreamOptions } from './options.ts';
 import { Pool } from './pool.ts';
 import { ResourceWatches } from './resource-watches.ts';
 
@@ -62,7 +63,7 @@ export class Upstream {
     this.name = name;
     this.options = options;
     this.#listener = listener;
-    this.#watches = new ResourceWatches(this.warn);
+    this.#watches = new ResourceWatches((message) => this.warn({ code: 'WATCH_FAILED', message }));
     this.#pool = new Pool({
       maxConnections,
       idleTimeoutMs,
@@ -73,13 +74,13 @@ export class Upstream {
       listening: () => [...this.#watches.audiences, ...('command' in options || !this.#announces ? [] : [ANYONE])],
       warn: (message) => {
         this.#failed = true;
-        this.warn(message);
+        this.warn({ code: 'SERVER_UNAVAILABLE', message });
       },
     });
   }
 
-  readonly warn = (message: string): void =>
-    this.#listener.warn({ message: `Server ${quote(this.name)}: ${message}`, server: this.name });
+  readonly warn: Warn = ({ code, message }) =>
+    this.#listener.warn({ code, message: `Server ${quote(this.name)}: ${message}`, server: this.name });
 
   /** Meets the upstream. If that fails it resolves all the same, and the pool keeps trying. */
   async start(): Promise<void> {
@@ -107,7 +108,8 @@ export class Upstream {
       if (runs && !isAnswer(error)) this.#distrust(link);
       this.#pool.release(link, runs);
       if (call.cancellation.signal.aborted) throw call.cancellation.signal.reason;
-      if (!isAnswer(error)) this.warn(`${call.method} failed. ${messageOf(error)}`);
+      if (!isAnswer(error))
+        this.warn({ code: 'REQUEST_FAILED', message: `${call.method} failed. ${messageOf(error)}` });
       throw failedRequest(this.name, call, error);
     }
     if (parkedCallOf(result)) return this.#park(result, call, link);
@@ -218,7 +220,7 @@ export class Upstream {
       signal,
       soleCaller: owner !== undefined,
       timeoutMs: options.startupTimeoutMs,
-      onWarning: ({ message }) => this.warn(message),
+      onWarning: this.warn,
     });
   }
 
@@ -229,7 +231,9 @@ export class Upstream {
       this.#announces &&
       client
         .watch(LIST_CHANGES, ({ type }) => this.#listener.changed(type as Feature, link))
-        .catch((error: unknown) => this.warn(`Changes to its lists cannot be watched. ${messageOf(error)}`));
+        .catch((error: unknown) =>
+          this.warn({ code: 'WATCH_FAILED', message: `Changes to its lists cannot be watched. ${messageOf(error)}` }),
+        );
     await within(PREPARE_MS, Promise.all([lists, this.#watches.extendTo(link)]));
     // The list tells a session which tools can only be called as tasks, and comes after what it announces as it starts.
     if (link.hasSession && client.capabilities.tools) await within(PREPARE_MS, listTools(client));

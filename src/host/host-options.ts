@@ -8,6 +8,7 @@ import type { CommandEntry, ConfigEntry, EntrySettings, UrlEntry } from './confi
 import type { PolicyOptions } from './policy.ts';
 import type { Scanner } from './scanning.ts';
 import type { ServerState } from './server-connection.ts';
+import type { ServerWarning } from './server-warning.ts';
 
 /** A server in this process. */
 export interface LocalEntry extends EntrySettings {
@@ -41,7 +42,7 @@ export interface HostOptions extends PolicyOptions {
     context: { server: string; signal: AbortSignal },
   ) => Awaitable<ElicitResult>;
   /** Hears of faults that were worked around, such as a tool that had to be left out. Default: `console.warn`. */
-  readonly onWarning?: (warning: { message: string; server?: string }) => void;
+  readonly onWarning?: (warning: ServerWarning) => void;
   /** Gives up on starting, and stops what has started. It has no effect afterwards. */
   readonly signal?: AbortSignal;
   /** Called when a server's status or tools have changed. */

@@ -27,6 +27,7 @@ import { gatekeeper } from './policy.ts';
 import { MAX_TOOLS, type Provider } from './provider-rules.ts';
 import { ResultBudget } from './result-budget.ts';
 import { ServerConnection, type ServerState } from './server-connection.ts';
+import type { Warn } from './server-warning.ts';
 
 /** One guarded catalog over any number of servers. It needs no model. */
 export interface Host extends AsyncDisposable {
@@ -84,7 +85,7 @@ class RunningHost implements Host {
   readonly #connections: readonly ServerConnection[];
   readonly #guards: Pick<Dispatch, 'scanners' | 'budget' | 'permit'>;
   readonly #searchThreshold: number;
-  readonly #warn: (message: string, server?: string) => void;
+  readonly #warn: Warn;
   #current: Catalog | undefined;
 
   constructor(options: HostOptions, members: readonly Member[]) {
@@ -136,7 +137,7 @@ class RunningHost implements Host {
       try {
         return { name, description, inputSchema: adaptSchema(inputSchema, provider) };
       } catch (error) {
-        this.#warn(`${name} is left out. ${messageOf(error)}`);
+        this.#warn({ code: 'INVALID_ITEM', message: `${name} is left out. ${messageOf(error)}` });
         return [];
       }
     });
@@ -197,11 +198,12 @@ class RunningHost implements Host {
     const { name, file, entry } = member;
     const label = name ?? 'functions';
     if (entry.disabled) return { name: label, status: 'disabled', reason: 'It is turned off.', tools: [], skipped: [] };
-    const warn = (message: string): void => this.#warn(`${label}: ${message}`, name);
+    const warn: Warn = ({ code, message }) => this.#warn({ code, message: `${label}: ${message}`, server: name });
     for (const key of unknownKeys(entry))
-      warn(
-        `${quote(key)} is ignored. Other hosts' keys work only in a config file, and more of connect's in connectOptions.`,
-      );
+      warn({
+        code: 'UNKNOWN_OPTION',
+        message: `${quote(key)} is ignored. Other hosts' keys work only in a config file, and more of connect's in connectOptions.`,
+      });
     return new ServerConnection({
       name,
       file,
@@ -209,12 +211,13 @@ class RunningHost implements Host {
       scanners: this.#guards.scanners,
       signal: this.#closing.signal,
       warn,
-      open: (signal) => openEntry(label, entry, options, { signal, onWarning: ({ message }) => warn(message) }),
+      open: (signal) => openEntry(label, entry, options, { signal, onWarning: warn }),
       changed: ({ state }) => {
         this.#current = undefined;
         if (this.#closing.signal.aborted) return;
-        for (const tool of state.skipped) warn(`${quote(tool.name)} is left out. ${tool.reason}`);
-        if (name !== undefined) tell(options.onChange, state, ({ message }) => warn(message));
+        for (const tool of state.skipped)
+          warn({ code: 'INVALID_ITEM', message: `${quote(tool.name)} is left out. ${tool.reason}` });
+        if (name !== undefined) tell(options.onChange, state, warn);
       },
     });
   }

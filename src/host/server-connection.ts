@@ -8,6 +8,7 @@ import { sleep, timerDelay, within } from '../protocol/timers.ts';
 import { type Admission, admit, idleFilters, type SkippedTool } from './catalog.ts';
 import type { EntrySettings } from './config/server-entry.ts';
 import { marked, type Scanner, scan } from './scanning.ts';
+import type { Warn } from './server-warning.ts';
 
 const STARTUP_TIMEOUT_MS = 30_000;
 /** A server that lasted this long was healthy, so the backoff starts afresh. */
@@ -42,7 +43,7 @@ export interface Supervision {
   readonly signal: AbortSignal;
   open(signal: AbortSignal): Promise<Client>;
   changed(connection: ServerConnection): void;
-  warn(message: string): void;
+  readonly warn: Warn;
 }
 
 const NOTHING: Admission = { tools: [], skipped: [] };
@@ -154,7 +155,8 @@ export class ServerConnection {
       const watching = client.watch({ toolsListChanged: true }, () => notice(), { signal });
       watching.then(
         () => notice(),
-        (error) => signal.aborted || warn(`New tools will not be seen. ${messageOf(error)}`),
+        (error) =>
+          signal.aborted || warn({ code: 'WATCH_FAILED', message: `New tools will not be seen. ${messageOf(error)}` }),
       );
       await within(WATCH_PATIENCE_MS, watching);
     }
@@ -169,7 +171,7 @@ export class ServerConnection {
       });
       try {
         const listed = client.capabilities.tools ? await client.listTools({ signal, refresh: true }) : [];
-        for (const message of idleFilters(listed, settings)) warn(message);
+        for (const message of idleFilters(listed, settings)) warn({ code: 'UNMATCHED_FILTER', message });
         const admission = await underSignals([signal], () => admit(name, listed, settings, scanners));
         ready();
         this.#update('ready', client, admission);
@@ -177,7 +179,7 @@ export class ServerConnection {
       } catch (error) {
         // Once it is ready, calls may be in flight: a listing that fails is no reason to end them.
         if (this.status !== 'ready' || signal.aborted) throw error;
-        warn(`Its tools could not be listed again. ${messageOf(error)}`);
+        warn({ code: 'REQUEST_FAILED', message: `Its tools could not be listed again. ${messageOf(error)}` });
         await sleep(backoffMs(failures++), signal);
         continue;
       }

@@ -55,3 +55,17 @@ test('a filter that matches no tool of any upstream that has it is pointed out, 
   for (let n = 0; n < 2; n++) await client.request('tools/list');
   expect(gateway.warnings).toEqual(['The filter "Report" matches no tool.', 'The filter "job" matches no tool.']);
 });
+
+test("a warning has a code, and one of the gateway's client keeps its own", async () => {
+  const twice = desk().server.use(async (call, next) => {
+    const result: any = await next(call);
+    return call.method === 'tools/list' ? { ...result, tools: [result.tools[0], result.tools[0]] } : result;
+  });
+  const warnings = new Set<string>();
+  const gateway = await startGateway({
+    servers: { a: { server: twice, excludeTools: ['absent'] } },
+    onWarning: ({ code, server }) => warnings.add(`${code} ${server}`),
+  });
+  await (await gateway.connect()).listTools();
+  expect([...warnings]).toEqual(['DUPLICATE_ITEM a', 'UNMATCHED_FILTER undefined']);
+});

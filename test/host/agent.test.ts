@@ -395,5 +395,7 @@ test("a task's status message arrives as progress", async () => {
 test('a server that did not start is a warning, since the model would answer without it', async () => {
   const onWarning = vi.fn();
   await setUp(calling(), { servers: { crash: plainServer('crash') }, onWarning });
-  expect(onWarning.mock.calls).toEqual([[{ server: 'crash', message: expect.stringContaining('no DB_URL') }]]);
+  expect(onWarning.mock.calls).toEqual([
+    [{ code: 'SERVER_UNAVAILABLE', server: 'crash', message: expect.stringContaining('no DB_URL') }],
+  ]);
 });

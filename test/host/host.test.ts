@@ -42,7 +42,7 @@ describe('connections', () => {
     const host = await hostOf({ servers, onWarning: (warning) => warnings.push(warning) });
     expect([statuses(host), warnings]).toEqual([
       { s: 'ready' },
-      [{ server: 's', message: expect.stringContaining('"disabledTools" is ignored') }],
+      [{ code: 'UNKNOWN_OPTION', server: 's', message: expect.stringContaining('"disabledTools" is ignored') }],
     ]);
   });
 

@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { createGateway } from '../../gateway/gateway.ts';
-import { FEATURES, QUESTIONS, type UpstreamOptions, type Warn } from '../../gateway/options.ts';
+import { FEATURES, QUESTIONS, type UpstreamOptions } from '../../gateway/options.ts';
 import type { ConfigEntry } from '../../host/config/server-entry.ts';
+import type { Warn } from '../../host/server-warning.ts';
 import { pick, quote } from '../../protocol/json.ts';
 import { configOptions } from '../connection/config-flags.ts';
 import {

@@ -62,7 +62,8 @@ export async function createAgent(options: AgentOptions): Promise<Agent> {
   // A model that lacks its tools still answers, so nothing else would show it.
   const warn = hostWarner(options);
   for (const { name, status, reason } of host.servers)
-    if (reason && status !== 'disabled') warn(`${name} is not available. ${reason}`, name);
+    if (reason && status !== 'disabled')
+      warn({ code: 'SERVER_UNAVAILABLE', message: `${name} is not available. ${reason}`, server: name });
   const closing = new AbortController();
   const { instructions, settings = {} } = options;
   const setup: Setup = { host, model, settings, instructions, caps, signal: closing.signal };
