@@ -10,9 +10,9 @@ export type FullEntry = Exclude<ServerEntry, Server>;
 
 /** The keys that say where a server is. An entry has one of them. */
 export const PLACES: readonly string[] = ['command', 'url', 'server'];
-const CONNECTION_KEYS = ['auth', 'protocolVersion', 'transport', 'fetch'] as const;
+const CONNECTION_KEYS = ['auth', 'protocolVersion', 'fetch'] as const;
 const KEYS = [
-  ...[...PLACES, 'args', 'env', 'inheritEnv', 'cwd', 'headers', 'type', 'middleware', ...CONNECTION_KEYS],
+  ...[...PLACES, 'args', 'env', 'inheritEnv', 'cwd', 'headers', 'type', 'transport', 'middleware', ...CONNECTION_KEYS],
   ...['trusted', 'disabled', 'includeTools', 'excludeTools', 'timeoutMs', 'startupTimeoutMs'],
 ];
 
@@ -53,6 +53,8 @@ export async function openEntry(
     ...(onElicit && { onElicit: (question, { signal }) => onElicit(question, { server: name, signal }) }),
     ...pick(extra, Object.keys(extra) as (keyof ConnectOptions)[]),
     ...pick(entry, CONNECTION_KEYS),
+    // Other libraries' entries give a command the transport 'stdio', which says nothing new.
+    ...('url' in entry && pick(entry, ['transport'])),
     ...own,
     middleware: [host, extra, entry].flatMap(({ middleware = [] }) => middleware),
   };

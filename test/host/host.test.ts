@@ -36,6 +36,11 @@ describe('connections', () => {
     await expect.poll(() => names(host.tools)[0]).toBe('slow__exit');
   });
 
+  test('a command may name stdio as its transport', async () => {
+    const host = await hostOf({ servers: { s: { ...plainServer(), transport: 'stdio' } } });
+    expect(statuses(host)).toEqual({ s: 'ready' });
+  });
+
   test("a key that is undefined is absent, Infinity lifts a timeout, and another host's key is reported", async () => {
     const warnings: unknown[] = [];
     const servers = { s: { ...plainServer(), url: undefined, startupTimeoutMs: Infinity, disabledTools: ['pid'] } };
