@@ -113,12 +113,12 @@ export function secretIn(variable: string, flag: string): string {
   throw usageError(`${flag} reads ${shown}, which is not set.`);
 }
 
-/** Throws if one of the `dependent` flags is given without the one that it needs. */
+/** Throws if one of the `dependent` flags is given without the one that it needs. A config file's `[]` or `false` asks for nothing. */
 export function requireWith<Flags>(
   flags: Flags,
   needed: keyof Flags & string,
   dependent: readonly (keyof Flags & string)[],
 ): void {
-  const given = dependent.find((key) => flags[key] !== undefined);
+  const given = dependent.find((key) => [flags[key] ?? []].flat().some((value) => value !== false));
   if (given && flags[needed] === undefined) throw usageError(`${flagOf(given)} needs ${flagOf(needed)} as well.`);
 }

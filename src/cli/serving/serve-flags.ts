@@ -116,8 +116,9 @@ function warnIfOpen(url: URL, host = ''): void {
 
 async function authOf(flags: ServeFlags): Promise<Auth | undefined> {
   const { issuer, audience = '', jwksUri, introspectAs, apiKeyEnv, scope: scopes } = flags;
-  if (issuer && apiKeyEnv) throw usageError('Give --issuer or --api-key-env, not both.');
-  if (apiKeyEnv) {
+  if (issuer && apiKeyEnv?.length) throw usageError('Give --issuer or --api-key-env, not both.');
+  // With no keys and no issuer, HTTP must fail to start, and not be open to all.
+  if (apiKeyEnv && !issuer && flags.port !== undefined) {
     const { apiKeys } = await import('../../auth/server/api-keys.ts');
     return apiKeys(
       Object.fromEntries(apiKeyEnv.map((name) => [name, { key: secretIn(name, '--api-key-env'), scopes }])),
