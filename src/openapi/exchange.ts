@@ -1,6 +1,5 @@
 // Sends a request to the API, and turns whatever comes back into a tool's result.
 
-import { MIMEType } from 'node:util';
 import type { ContentBlock } from '../protocol/content.ts';
 import { ToolError } from '../protocol/errors.ts';
 import type { CallToolResult } from '../protocol/features.ts';
@@ -57,7 +56,7 @@ export async function exchange(
     .filter((name) => name !== 'set-cookie' && response.headers.has(name))
     .map((name) => redact(`${name}: ${response.headers.get(name)}`, security));
   const status = `HTTP ${response.status} ${response.statusText}`.trim();
-  const text = textual ? redact(decode(body.bytes, type), security) : undefined;
+  const text = textual ? redact(decode(body.bytes, type, status), security) : undefined;
 
   if (!response.ok) {
     if (security.missing && (response.status === 401 || response.status === 403))
@@ -92,12 +91,13 @@ async function send(request: ApiRequest, reads: boolean, signal: AbortSignal, fe
   }
 }
 
-function decode(bytes: Uint8Array, type: string): string {
+function decode(bytes: Uint8Array, type: string, status: string): string {
+  if (bytes.length === 0) return '';
+  const [, charset = 'utf-8'] = /;\s*charset="?([\w.:-]{1,40})/i.exec(type) ?? [];
   try {
-    return new TextDecoder(new MIMEType(type).params.get('charset') ?? 'utf-8').decode(bytes);
+    return new TextDecoder(charset).decode(bytes);
   } catch {
-    // The type is malformed, or names a character set that does not exist.
-    return new TextDecoder().decode(bytes);
+    throw new ToolError(`${status}, but the reply is in the unknown charset "${charset}". The API must name another.`);
   }
 }
 

@@ -74,6 +74,14 @@ test.each([
   expect((await call()).content).toMatchObject([block]);
 });
 
+test('a reply in an unknown charset is not guessed at, and its status is given', async () => {
+  const { call } = await oneOperation('GET /c', {}, replying(200, 'text/plain; charset=ebcdic', 'x'));
+  expect(await call()).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringMatching(/^HTTP 200 OK, but .* "ebcdic"/) }],
+  });
+});
+
 test('the size limit counts the bytes after decompression', async () => {
   const options = replying(200, 'text/plain', gzipSync('x'.repeat(1e6)), { 'content-encoding': 'gzip' });
   const { call } = await oneOperation('GET /c', {}, { ...options, maxResponseBytes: 10_000 });
