@@ -1,7 +1,7 @@
 import { ErrorCode, ProtocolError } from '../protocol/errors.ts';
 import type { Awaitable } from '../protocol/json.ts';
 import { checkKeys, checkType, checkWhole } from '../protocol/option-checks.ts';
-import type { Middleware, Operation, ServerCall, Services } from '../server/server-call.ts';
+import type { Middleware, Operation, ServerCall } from '../server/server-call.ts';
 import type { Store } from '../store/store.ts';
 import { type Selection, selector } from './selection.ts';
 
@@ -22,8 +22,13 @@ export interface RateLimitOptions extends Selection {
 /** The 1 is the version of the stored format. */
 const KEY_PREFIX = 'rate:1:';
 
-/** The names that the limits of each server have taken. */
-const takenNames = new WeakMap<object, Set<string>>();
+interface Identity {
+  readonly name: string;
+  readonly perTool: boolean;
+}
+
+/** The limits that each request has met so far, in order. */
+const met = new WeakMap<Operation, Identity[]>();
 
 /**
  * Limits how many operations a caller starts, over all the replicas that share a backend. An operation counts once,
@@ -40,7 +45,7 @@ export function rateLimit(options: RateLimitOptions): Middleware {
   checkType('boolean', { perTool });
   checkType('function', { by });
   const applies = selector(options);
-  const nameOn = naming(KEY_PREFIX + JSON.stringify([limit, windowMs, tools, options.by !== undefined]));
+  const identity = { name: KEY_PREFIX + JSON.stringify([limit, windowMs, tools, options.by !== undefined]), perTool };
 
   async function count(store: Store, allowance: string): Promise<void> {
     const used = await store.increment(`${allowance}:used`, windowMs);
@@ -53,9 +58,9 @@ export function rateLimit(options: RateLimitOptions): Middleware {
 
   return async (call, next) => {
     const { operation, target, server } = call;
-    const name = nameOn(server);
     // A task was counted when the client asked for it.
     if (!operation || operation.taskId !== undefined || !applies(call)) return next();
+    const name = nameFor(operation, identity);
     const who = await by(call);
     if (who === undefined) return next();
     const allowance = name + JSON.stringify([who, perTool && [target?.kind, target?.name]]);
@@ -79,20 +84,14 @@ export function tooMany(cause: string, retryAfterMs: number): ProtocolError {
 
 /**
  * Replicas agree on a limit's name with nothing to configure: it is made of its options. Limits whose options are
- * alike are numbered as a server's first call meets them, which is the order in which they were added.
+ * alike are numbered as the request at hand meets them, so nothing depends on what a replica has served before.
  */
-function naming(base: string): (server: Services) => string {
-  const names = new WeakMap<object, string>();
-  return ({ info }) => {
-    let name = names.get(info);
-    if (name !== undefined) return name;
-    const taken = takenNames.get(info) ?? new Set();
-    name = base;
-    for (let number = 2; taken.has(name); number++) name = base + number;
-    takenNames.set(info, taken.add(name));
-    names.set(info, name);
-    return name;
-  };
+function nameFor(operation: Operation, own: Identity): string {
+  const limits = met.get(operation) ?? [];
+  if (!limits.includes(own)) limits.push(own);
+  met.set(operation, limits);
+  const place = limits.filter(({ name, perTool }) => name === own.name && perTool === own.perTool).indexOf(own);
+  return place === 0 ? own.name : own.name + (place + 1);
 }
 
 /** The client is left out, because anyone may register any number of them. */

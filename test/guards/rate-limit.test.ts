@@ -17,7 +17,8 @@ const as = (token) => ({ headers: { authorization: `Bearer ${token}` } });
 async function start(limits, options = {}) {
   const shop = new Server({ name: 'shop', version: '1.0.0', ...options });
   const run = vi.fn(() => 'done');
-  shop.use(...[limits].flat().map((limit) => rateLimit({ windowMs: HOUR, ...limit })));
+  for (const limit of [limits].flat())
+    shop.use(typeof limit === 'function' ? limit : rateLimit({ windowMs: HOUR, ...limit }));
   shop.tool('a', { description: 'A.' }, run);
   shop.tool('b', { description: 'B.' }, run);
   const asking = async (_, ctx) => (await ctx.confirm('One?')) && (await ctx.confirm('Two?')) && run();
@@ -91,6 +92,32 @@ describe('rateLimit', () => {
     expect(await statuses(other.url, 'eve a')).toEqual([200]);
     expect(await statuses(one.url, 'ada/ada a', 'ada/ada a')).toEqual([200, 200]);
     expect(await statuses(other.url, 'ada/desk a', 'bob/ada a', 'bob/desk a')).toEqual([429, 429, 200]);
+  });
+
+  it('holds when it is made anew for each call, as for a limit that depends on the caller', async () => {
+    const { url } = await start((call, next) =>
+      rateLimit({ limit: call.caller.subject === 'ada' ? 2 : 1, windowMs: HOUR })(call, next),
+    );
+    expect(await statuses(url, 'ada a', 'ada a', 'ada a', 'bob a', 'bob a')).toEqual([200, 200, 429, 200, 429]);
+  });
+
+  it('holds across replicas that were the first to use different limits', async () => {
+    const backend = memory();
+    const replica = () => {
+      const [forAda, forOthers] = [rateLimit({ limit: 1, windowMs: HOUR }), rateLimit({ limit: 1, windowMs: HOUR })];
+      return start((call, next) => (call.caller.subject === 'ada' ? forAda : forOthers)(call, next), { backend });
+    };
+    const [one, other] = [await replica(), await replica()];
+    expect(await statuses(one.url, 'ada a')).toEqual([200]);
+    expect(await statuses(other.url, 'bob a', 'ada a')).toEqual([200, 429]);
+  });
+
+  it('keeps its counts when a release puts a limit before it that differs in `perTool`', async () => {
+    const backend = memory();
+    const before = await start({ limit: 1 }, { backend });
+    const after = await start([{ limit: 1, perTool: true }, { limit: 1 }], { backend });
+    expect(await statuses(before.url, 'ada a')).toEqual([200]);
+    expect(await statuses(after.url, 'ada b')).toEqual([429]);
   });
 
   it('waits for a `by` that is async', async () => {
