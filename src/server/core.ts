@@ -25,7 +25,7 @@ import { type Limits, resolveLimits } from './limits.ts';
 import { NewOperation, openOperation, sealOperation } from './operation.ts';
 import { INFO_KEYS, type ServerOptions } from './options.ts';
 import type { Extension, Middleware, Operation, ServerCall, Services } from './server-call.ts';
-import type { Target } from './source.ts';
+import type { Source, Target } from './source.ts';
 import { subjectOf } from './subject.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { Tasks } from './tasks/tasks.ts';
@@ -58,7 +58,8 @@ export class Core {
   readonly #middleware: Middleware[] = [];
   #pipeline = (call: ServerCall): Awaitable<Result> => this.#answer(call);
   #holders = 0;
-  #closed: Promise<void> | undefined;
+  /** The Sources and extensions that have been closed since the server was last served. */
+  #closed = new Map<object, Promise<void>>();
 
   constructor(options: ServerOptions) {
     const { name, secrets } = options;
@@ -131,7 +132,7 @@ export class Core {
   /** Marks the server as being served. When the last holder lets go, the server closes. */
   hold(): () => Promise<void> {
     this.#holders++;
-    this.#closed = undefined;
+    this.#closed = new Map();
     users.get(this.#backend)?.add(this);
     this.tasks.wake();
     // Fetched early, so that sessions and sealed state still open if the backend goes away later.
@@ -141,15 +142,14 @@ export class Core {
   }
 
   async close(): Promise<void> {
+    const closed = this.#closed;
     // First, since tasks that are draining still need all the rest.
     await this.tasks.stop();
-    this.#closed ??= this.#closeParts();
-    return this.#closed;
-  }
-
-  async #closeParts(): Promise<void> {
-    const closing = [...this.#extensions, ...this.catalog.sources].map(async (part) => part.close?.());
-    await Promise.all(closing.map((closed) => closed.catch(this.report)));
+    const close = async (part: Extension | Source): Promise<void> => part.close?.();
+    for (const part of [...this.#extensions, ...this.catalog.sources]) {
+      if (!closed.has(part)) closed.set(part, close(part).catch(this.report));
+    }
+    await Promise.all(closed.values());
     await this.subscriptions.stop();
     const others = users.get(this.#backend);
     others?.delete(this);

@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod';
 import { direct } from '../../test/support/direct.ts';
+import { openConnection } from '../eras/connection.ts';
 import {
   audio,
   defineTool,
@@ -15,6 +16,7 @@ import {
   Server,
   ToolError,
 } from '../index.ts';
+import { memory } from '../store/memory.ts';
 
 const make = (options = {}) => new Server({ name: 'test', version: '1', ...options });
 const textOf = (answer) => answer.content[0].text;
@@ -336,4 +338,27 @@ it('closes its Sources and extensions once, however often it is closed', async (
   await Promise.all([fetchHandler(server).close(), server.close()]);
   await server.close();
   expect(close).toHaveBeenCalledTimes(2);
+});
+
+it('closes what it has taken up since it was last closed', async () => {
+  const backend = { ...memory(), close: vi.fn(async () => {}) };
+  const server = make({ backend });
+  await server.close();
+  backend.close.mockClear();
+  const close = vi.fn();
+  await server.mount({ kinds: [], list: () => [], resolve: () => undefined, close }).work();
+  await server.close();
+  expect(close).toHaveBeenCalledOnce();
+  expect(backend.close).toHaveBeenCalledOnce();
+});
+
+it('closes again after it was served while it was closing', async () => {
+  const close = vi.fn();
+  const server = make().use({ close });
+  const closing = server.close();
+  const served = openConnection(server, { write() {} });
+  await closing;
+  close.mockClear();
+  await served.close();
+  expect(close).toHaveBeenCalledOnce();
 });
