@@ -14,6 +14,8 @@ export default defineConfig({
     include: ['{src,test,inspector,apps}/**/*.test.ts'],
     exclude: ['**/node_modules/**', 'test/chain/**', 'test/openapi/peers/**', 'test/runtimes/**'],
     maxWorkers: 3,
+    // Where this is set, each of the hundreds of processes that the tests start first reads every certificate.
+    env: { NODE_EXTRA_CA_CERTS: '' },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 20_000 } },

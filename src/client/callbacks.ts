@@ -13,8 +13,13 @@ export function warner({ onWarning }: ClientOptions): (warning: Warning) => void
     } catch {
       // The console still gets it.
     }
-    console.warn(`tieline: ${warning.message.replace(/\p{Cc}/gu, ' ')}`);
+    printWarning(warning);
   };
+}
+
+/** A warning may quote a server, whose text must not steer the terminal. */
+export function printWarning({ message }: Pick<Warning, 'message'>): void {
+  console.warn(`tieline: ${message.replace(/\p{Cc}/gu, ' ')}`);
 }
 
 /** Calls a user's listener. If it throws or rejects, that is a warning: the message after this one must still be read. */

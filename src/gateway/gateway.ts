@@ -1,3 +1,4 @@
+import { printWarning } from '../client/callbacks.ts';
 import { TielineError } from '../protocol/errors.ts';
 import { isObject, isStringArray, omit, pick, quote } from '../protocol/json.ts';
 import { checkKeys } from '../protocol/option-checks.ts';
@@ -29,7 +30,7 @@ const START_MS = { alone: 10_000, several: 5000 };
  * await serve(gateway, { port: 8000 });
  */
 export async function createGateway(options: GatewayOptions): Promise<Server> {
-  const { servers, onWarning = ({ message }): void => console.error('%s', message) } = options;
+  const { servers, onWarning = printWarning } = options;
   const entries = Object.entries(isObject(servers) ? servers : {}).map(
     ([name, upstream]) => [name, checked(name, upstream, pick(options, POOL_KEYS))] as const,
   );

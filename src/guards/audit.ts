@@ -46,7 +46,7 @@ const UNSAFE = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
 /**
  * Logs one entry for each call, and for each round of one. Put it first, so that it sees what other guards refuse.
  *
- * @example server.use(audit({ sink: pino(), arguments: ['order_id'] }));
+ * @example server.use(audit({ sink: pino(pino.destination(2)), arguments: ['order_id'] }));
  */
 export function audit(options: AuditOptions = {}): Extension {
   checkKeys(options, ['sink', 'arguments', 'tools', 'required']);

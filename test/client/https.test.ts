@@ -11,10 +11,10 @@ import { findProgram } from '../support/programs.ts';
 import { modernServer } from './mock-server.ts';
 
 const openssl = findProgram('openssl');
-const CALL_THRICE = `
+const CALL_OFTEN = `
   import { connect } from 'tieline';
   const client = await connect(process.argv[1]);
-  for (let calls = 0; calls < 3; calls++) console.log((await client.callTool('greet')).content[0].text);
+  for (let calls = 0; calls < 20; calls++) console.log((await client.callTool('greet')).content[0].text);
   await client.close();`;
 
 describe.skipIf(!openssl)('a server on HTTPS, with a private certificate', () => {
@@ -43,7 +43,7 @@ describe.skipIf(!openssl)('a server on HTTPS, with a private certificate', () =>
 
   // Node reads that variable only as it starts.
   const callTrusting = (host) =>
-    promisify(execFile)(process.execPath, ['--input-type=module', '-e', CALL_THRICE, `https://${host}:${port}/mcp`], {
+    promisify(execFile)(process.execPath, ['--input-type=module', '-e', CALL_OFTEN, `https://${host}:${port}/mcp`], {
       env: { NODE_EXTRA_CA_CERTS: join(folder, 'cert') },
     });
 
@@ -54,10 +54,11 @@ describe.skipIf(!openssl)('a server on HTTPS, with a private certificate', () =>
     });
   });
 
-  it('is reached over one connection, once NODE_EXTRA_CA_CERTS names the certificate', async () => {
+  it('is reached over connections that it keeps, once NODE_EXTRA_CA_CERTS names the certificate', async () => {
     const before = handshakes;
-    expect((await callTrusting('127.0.0.1')).stdout).toBe('Hello.\n'.repeat(3));
-    expect(handshakes - before).toBe(1);
+    expect((await callTrusting('127.0.0.1')).stdout).toBe('Hello.\n'.repeat(20));
+    // A call may set out just before the connection of the last is free again.
+    expect(handshakes - before).toBeLessThan(5);
   });
 
   it('is refused under a name that the certificate does not have', async () => {

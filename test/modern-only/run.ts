@@ -19,6 +19,7 @@ try {
 
   run('tsdown', '--no-dts', '--logLevel', 'error');
   run('vitest', 'run', 'src/protocol', 'src/server', 'src/transport');
+  run('vitest', 'run', 'src/store', 'src/auth', 'src/guards', '--testNamePattern', '^(?!.*202[45]-)');
   run(
     'vitest',
     'run',

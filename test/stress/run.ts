@@ -1,31 +1,31 @@
 // npm run stress -- [SCENARIO…] [--seed N]
+// Each scenario is a process of its own, so that the caps also hold for a parser that loops or swells.
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { stopAll } from '../../bench/harness/subject.ts';
-import { breaches, verdict } from './rig.ts';
 
 const SCENARIOS = ['scale', 'limits', 'neighbours', 'endurance', 'fuzz'];
-const MINUTES = 15;
+const MINUTES = 10;
 const HEAP_MB = 768;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { seed: { type: 'string', default: '1' } },
 });
-process.env.NODE_OPTIONS = `--max-old-space-size=${HEAP_MB}`;
-console.log(`Seed ${values.seed}. Each server has ${HEAP_MB} MB of heap, and the run has ${MINUTES} minutes.`);
-setTimeout(() => {
-  verdict(false, 'The run did not finish in time.');
-  process.exit(1);
-}, MINUTES * 60_000);
+console.log(`Seed ${values.seed}. Each process has ${HEAP_MB} MB of heap, and each scenario ${MINUTES} minutes.`);
 
+const failed = [];
 for (const name of positionals.length > 0 ? positionals : SCENARIOS) {
   console.log(`\n## ${name}`);
-  try {
-    await (await import(`./${name}.ts`)).default(Number(values.seed));
-  } catch (error) {
-    verdict(false, `${name} failed: ${error.stack}`);
-  }
-  await stopAll();
+  const script = fileURLToPath(new URL('scenario.ts', import.meta.url));
+  const { status, signal } = spawnSync(process.execPath, ['--import', 'tsx', script, name, values.seed], {
+    env: { ...process.env, NODE_OPTIONS: `--max-old-space-size=${HEAP_MB}` },
+    stdio: 'inherit',
+    timeout: MINUTES * 60_000,
+    killSignal: 'SIGKILL',
+  });
+  if (signal) console.log(`BREACH ${name} ran out of time or memory (${signal})`);
+  if (status !== 0) failed.push(name);
 }
-console.log(`\n${breaches.length} breaches.`);
-process.exit(breaches.length > 0 ? 1 : 0);
+console.log(failed.length > 0 ? `\nBreaches in: ${failed.join(', ')}.` : '\nNo breach.');
+process.exitCode = failed.length > 0 ? 1 : 0;
