@@ -61,10 +61,10 @@ function askCore(core: Core, session: Session, flight: Flight, call: Call): Awai
   const first = core.handle(call, (target) => {
     if (target.kind === 'tool') tool = target.definition;
   });
-  const last = andThen(first, (result) =>
-    isInputRequired(result) ? playRounds(core, session, flight, call, result) : result,
+  const downgrade = (result: Result): Result => downgradeResult(method, result, session.client.protocolVersion, tool);
+  return andThen(first, (result) =>
+    isInputRequired(result) ? playRounds(core, session, flight, call, result).then(downgrade) : downgrade(result),
   );
-  return andThen(last, (result) => downgradeResult(method, result, session.client.protocolVersion, tool));
 }
 
 async function playRounds(
