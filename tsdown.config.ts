@@ -28,6 +28,7 @@ const library = defineConfig({
   deps: { neverBundle: [/^node:/] },
   // Each file costs a cold start time, so the root is in two: what is portable, and what needs Node.
   outputOptions: {
+    comments: { jsdoc: false },
     codeSplitting: {
       groups: [
         rootChunk('core', /src[\\/](?!node[\\/])\w+[\\/].+(?<!\.d)\.ts$/),

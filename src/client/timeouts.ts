@@ -1,5 +1,5 @@
 import { TielineError } from '../protocol/errors.ts';
-import type { Notification } from '../protocol/json-rpc.ts';
+import { type Notification, withMeta } from '../protocol/json-rpc.ts';
 import { METHODS } from '../protocol/methods.ts';
 import type { ClientOptions } from './api.ts';
 import type { Clock } from './clock.ts';
@@ -47,7 +47,7 @@ export function timeouts(clock: Clock, defaults: ClientOptions): ClientMiddlewar
     try {
       return await next({
         ...call,
-        params: borrowsToken ? { ...params, _meta: { ...params._meta, progressToken: call.id } } : params,
+        params: borrowsToken ? withMeta(params, { ...params._meta, progressToken: call.id }) : params,
         cancellation,
         notify,
       });

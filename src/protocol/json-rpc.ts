@@ -55,6 +55,13 @@ export function idOf(value: unknown): RequestId | undefined {
   return isObject(value) && isRequestId(value.id) ? value.id : undefined;
 }
 
+/** A copy with this `_meta`. It runs for every request, and adding a key after a spread is several times slower. */
+export function withMeta(params: Params, _meta: JsonObject): Params {
+  const copy: Params = Object.assign({}, params);
+  copy._meta = _meta;
+  return copy;
+}
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -1,7 +1,7 @@
 import type { Agreement, ClientCall, Connection, ConnectionListener, Transport } from '../client/connection.ts';
 import { cancellationOf } from '../client/signals.ts';
 import { isObject, type JsonObject } from '../protocol/json.ts';
-import type { Notification, Params, Result } from '../protocol/json-rpc.ts';
+import { type Notification, type Params, type Result, withMeta } from '../protocol/json-rpc.ts';
 import { type ClientDescription, Meta, MODERN_REVISION } from '../protocol/meta.ts';
 import type { Channel, Inbound } from './channel.ts';
 
@@ -13,7 +13,7 @@ export function described(params: Params, client: ClientDescription): Params {
   _meta[Meta.clientCapabilities] = client.capabilities;
   _meta[Meta.clientInfo] = client.info;
   _meta[Meta.logLevel] = client.logLevel;
-  return { ...params, _meta };
+  return withMeta(params, _meta);
 }
 
 /** Reads what a server says of itself, and does without whatever is missing or malformed. */
