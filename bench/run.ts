@@ -29,8 +29,8 @@ function refuse(message: string): never {
 
 const settings: Settings = {
   quick: values.quick,
-  rounds: Number(values.rounds ?? (values.quick ? 1 : 5)),
-  seconds: Number(values.seconds ?? (values.quick ? 0.2 : 1)),
+  rounds: Number(values.rounds ?? (values.quick ? 1 : 11)),
+  seconds: Number(values.seconds ?? (values.quick ? 0.2 : 0.5)),
   only: values.only?.split(','),
   profile: values.profile,
 };
